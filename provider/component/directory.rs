@@ -1,6 +1,6 @@
 //! The objects of a kustomization.
 
-use std::{ffi::OsString, path::Path};
+use std::path::Path;
 
 use super::{Error, Gathered};
 use crate::{
@@ -33,9 +33,9 @@ pub async fn build(
     reporter: &Reporter,
 ) -> Result<Vec<u8>, Error> {
     location::add_credentials(&reporter.secrets(), directory);
-    let target: OsString = match Path::new(directory).metadata() {
-        Ok(_) => directory.into(),
-        Err(_) if is_remote(directory) => git_url(directory).into(),
+    let target = match Path::new(directory).metadata() {
+        Ok(_) => directory.to_owned(),
+        Err(_) if is_remote(directory) => git_url(directory),
         Err(source) => return Err(manifest::Error::Read { path: directory.to_owned(), source }.into()),
     };
     Ok(kustomize::build(&target, options, &provider.helm).await?)

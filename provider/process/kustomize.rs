@@ -1,10 +1,8 @@
 //! `kustomize build`, or the same built into kubectl.
 
-use std::ffi::OsStr;
-
 use semver::Version;
 
-use super::{Error, Helm, Run, program};
+use super::{Error, Helm, Run, git, program};
 
 const OLDEST_MAJOR: u64 = 5;
 /// The first that works with Helm 4.
@@ -51,7 +49,7 @@ pub async fn find(kustomize: &str) -> Result<Found, Error> {
 }
 
 /// The YAML that a directory or a Git URL builds to.
-pub async fn build(target: &OsStr, options: Options, helm: &Helm) -> Result<Vec<u8>, Error> {
+pub async fn build(target: &str, options: Options, helm: &Helm) -> Result<Vec<u8>, Error> {
     let Found { program, build, version } = find(&program::locate("kustomize")).await?;
     let mut run = Run::new(&program, &[build])
         .flag("--enable-helm", options.extensions)
@@ -63,7 +61,7 @@ pub async fn build(target: &OsStr, options: Options, helm: &Helm) -> Result<Vec<
             None => run.option("--helm-command", &helm.program),
         };
     }
-    run.operand(target).output().await
+    git::operand(run, target).output().await
 }
 
 /// `None` for a build from source, which has no version.

@@ -2,6 +2,7 @@
 
 pub mod census;
 mod error;
+mod git;
 mod group;
 mod guard;
 pub mod helm;

@@ -2,7 +2,7 @@
 
 from charts.building import BOTH_HELMS, HELMS, asset, hook, job, package, write_chart, write_files
 from charts.monitor import CHART, CONFIG_FILE, CONFIG_GROUP, DIRECTORY, Construction, construct, invoke
-from charts.servers import FileServer
+from charts.servers import FileServer, GitServer
 
 RELEASE = "kubernetes:helm.sh/v3:Release"
 
@@ -16,6 +16,7 @@ __all__ = [
     "RELEASE",
     "Construction",
     "FileServer",
+    "GitServer",
     "asset",
     "construct",
     "hook",

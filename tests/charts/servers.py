@@ -4,6 +4,7 @@ import base64
 import hashlib
 import json
 import ssl
+import subprocess
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
@@ -40,7 +41,7 @@ class FileServer:
             def do_GET(self) -> None:
                 answer(self)
 
-            do_HEAD = do_GET
+            do_HEAD = do_POST = do_GET
 
             def log_message(self, format: str, *args: Any) -> None:
                 pass
@@ -102,3 +103,24 @@ class FileServer:
         if request.command == "GET":
             self.downloads += content.startswith(b"\x1f\x8b")
             request.wfile.write(content)
+
+
+class GitServer(FileServer):
+    """Serves the repositories in `root` with `git http-backend`."""
+
+    def __init__(self, root: Path, login: str) -> None:
+        super().__init__(login)
+        self._root = root
+
+    def _answer(self, request: BaseHTTPRequestHandler) -> None:
+        if request.headers["Authorization"] != self._authorization:
+            return super()._answer(request)
+        path, _, query = request.path.partition("?")
+        env = {"GIT_PROJECT_ROOT": str(self._root), "GIT_HTTP_EXPORT_ALL": "1", "PATH": "/usr/bin:/bin"}
+        env |= {"REQUEST_METHOD": request.command, "PATH_INFO": path, "QUERY_STRING": query}
+        env |= {"CONTENT_TYPE": request.headers["Content-Type"] or "", "GIT_PROTOCOL": "version=2"}
+        body = request.rfile.read(int(request.headers["Content-Length"] or 0))
+        printed = subprocess.run(["git", "http-backend"], input=body, env=env, capture_output=True, check=True).stdout
+        request.send_response(200)
+        request.flush_headers()
+        request.wfile.write(printed)

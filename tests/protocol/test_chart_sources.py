@@ -14,6 +14,7 @@ from charts import (
     HELMS,
     RELEASE,
     FileServer,
+    GitServer,
     asset,
     construct,
     invoke,
@@ -240,11 +241,15 @@ def test_either_program_builds_a_kustomization(start, tmp_path, program):
         invoke(plugin, "kustomize:directory", directory="-a")
 
 
+def commit(repository):
+    git = "git init -qb main && git add . && git -c user.name=test -c user.email=test@example.com commit -qm start"
+    subprocess.run(git, shell=True, cwd=repository, env=environment(repository.parent), check=True)
+
+
 def test_a_kustomization_from_git_with_a_chart_in_it(start, tmp_path):
     repository = write_files(tmp_path / "repository", {"app/kustomization.yaml": {"helmCharts": [{"name": "shop"}]}})
     write_chart(repository / "app/charts/shop", VERSION, {"values.yaml": "{}"})
-    git = "git init -qb main && git add . && git -c user.name=test -c user.email=test@example.com commit -qm start"
-    subprocess.run(git, shell=True, cwd=repository, env=environment(tmp_path), check=True)
+    commit(repository)
     plugin = start()
     assert list(construct(plugin, DIRECTORY, {"directory": f"file://{repository}//app?ref=main"}).children) == ["about"]
 
@@ -264,3 +269,34 @@ def test_credentials_in_the_url_of_a_kustomization_are_not_shown(start, prefix):
         with pytest.raises(RpcFailure, match=server.host) as function:
             invoke(plugin, "kustomize:directory", directory=url)
     assert "hunter2" not in component.value.message + function.value.message
+
+
+TOKEN = "ghp_" + "hunter" * 6
+
+
+@pytest.mark.parametrize(
+    ("written", "login"),
+    [("git::http://robot:hunter%402%27%24x", "robot:hunter@2'$x"), (f"http://{TOKEN}", f"{TOKEN}:")],
+    ids=["password", "token"],
+)
+def test_the_login_in_a_git_url_is_in_no_command_line_and_no_file(start, tmp_path, written, login):
+    files = {"app/kustomization.yaml": {"resources": ["a.yaml"]}, "app/a.yaml": config_map()}
+    commit(write_files(tmp_path / "owner/repository.git", files))
+    # The trace has the arguments of each Git process. The user's own helper stores whatever login works.
+    write_files(tmp_path, {".gitconfig": "[credential]\nhelper = store\n"})
+    plugin = start({"GIT_TRACE2_EVENT": str(tmp_path / "trace")})
+    with GitServer(tmp_path, login) as server:
+        url = f"{written}@{server.host}/owner/repository.git//app?ref=main"
+        assert list(construct(plugin, DIRECTORY, {"directory": url}).children) == ["settings"]
+    trace = (tmp_path / "trace").read_text()
+    assert server.host in trace and "hunter" not in trace and not (tmp_path / ".git-credentials").exists()
+
+
+def test_an_account_in_a_git_url_gets_its_password_from_the_users_helper(start, tmp_path):
+    files = {"kustomization.yaml": {"resources": ["a.yaml"]}, "a.yaml": config_map()}
+    commit(write_files(tmp_path / "owner/repository.git", files))
+    with GitServer(tmp_path, "robot:hunter2") as server:
+        stored = f"http://robot:hunter2@{server.host}\n"
+        write_files(tmp_path, {".gitconfig": "[credential]\nhelper = store\n", ".git-credentials": stored})
+        url = f"http://robot@{server.host}/owner/repository.git?ref=main"
+        assert list(construct(start(), DIRECTORY, {"directory": url}).children) == ["settings"]
