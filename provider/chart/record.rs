@@ -13,7 +13,7 @@ use serde_json::Value;
 
 use crate::{
     manifest,
-    object::{Object, ObjectRef, json, scope::Scope, yaml},
+    object::{Object, ObjectRef, annotation::RESOURCE_POLICY, json, scope::Scope, yaml},
 };
 
 /// A Secret holds a megabyte at most, but that can unpack to much more.
@@ -38,6 +38,9 @@ pub struct Record {
     /// Without the hooks and the `crds` directories.
     pub objects: Vec<Object>,
     pub hooks: Vec<Object>,
+    pub has_delete_hooks: bool,
+    /// The annotation is somewhere in the manifest, if only on a list of objects.
+    pub has_resource_policy: bool,
     /// `None` if the storage does not tell them.
     pub labels: Option<BTreeMap<String, String>>,
     /// Of the object that holds it.
@@ -75,6 +78,7 @@ impl Record {
             let objects = |text: &str| yaml::read(text.as_bytes()).ok().map(manifest::objects);
             let text = |value: &Value| json::text(value).to_owned();
             let hooks = stored.hooks.iter().flatten().filter_map(|hook| objects(json::text(&hook["manifest"])));
+            let mut events = stored.hooks.iter().flatten().flat_map(|hook| json::items(&hook["events"]));
             let time = |entry: &Value| json::text(&entry["time"]).parse::<Timestamp>().ok();
             let last_write = holder.list_at("/metadata/managedFields").iter().max_by_key(|entry| time(entry));
             Some(Self {
@@ -90,6 +94,8 @@ impl Record {
                 app_version: text(&stored.chart.metadata["appVersion"]),
                 objects: objects(&stored.manifest)?,
                 hooks: hooks.flatten().collect(),
+                has_delete_hooks: events.any(|event| json::text(event).ends_with("-delete")),
+                has_resource_policy: stored.manifest.contains(RESOURCE_POLICY),
                 labels: Some(holder.labels().iter().map(|(key, it)| (key.to_owned(), it.to_owned())).collect()),
                 values: crate::object::literal::escaped(stored.config.unwrap_or_default().into()),
                 uid: Some(holder.uid().to_owned()),

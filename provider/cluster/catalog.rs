@@ -61,7 +61,7 @@ impl Cluster {
     }
 
     pub async fn apis(&self) -> Result<Apis, Error> {
-        let (core, mut all) = (self.resources_under("/api").await?, self.resources_under("/apis").await?);
+        let (core, mut all) = tokio::try_join!(self.resources_under("/api"), self.resources_under("/apis"))?;
         all.resources.splice(..0, core.resources);
         Ok(all)
     }

@@ -1,6 +1,6 @@
 //! An object outlives the API version that it was written in.
 
-use super::{Cluster, Error};
+use super::{Cluster, DeleteOptions, Deletion, Error};
 use crate::{
     object::{Object, ObjectRef},
     plan::api_types::Retirement,
@@ -13,6 +13,16 @@ impl Cluster {
             Err(Error::UnknownKind(_)) => match self.in_served_version(object).await? {
                 Some(served) => self.get(&served).await,
                 None => Ok(None),
+            },
+            result => result,
+        }
+    }
+
+    pub async fn delete_in_any_version(&self, object: &ObjectRef, options: &DeleteOptions) -> Result<Deletion, Error> {
+        match self.delete(object, options).await {
+            Err(Error::UnknownKind(_)) => match self.in_served_version(object).await? {
+                Some(served) => self.delete(&served, options).await,
+                None => Ok(Deletion::Absent),
             },
             result => result,
         }

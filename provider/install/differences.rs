@@ -31,7 +31,7 @@ pub const ON_SWITCHING: &[Difference] = &[
     },
     Difference {
         text: "These Releases are from before 4.30, when nulls in values were dropped. If they have any, those stay \
-               dropped until you set `allowNullValues`. A Release that is installed anew keeps them.",
+               dropped until you set `allowNullValues`. A new Release keeps them, if its SDK is 4.30 or later.",
         applies_to: |it| it.is(&[RELEASE]) && it.is_from_before(30) && it.entry["inputs"]["allowNullValues"] != true,
     },
     Difference {

@@ -4,11 +4,14 @@ use std::time::Duration;
 
 use futures::{StreamExt, TryStreamExt, stream};
 
-use super::{Error, render::Next, storage::Storage};
+use super::{
+    Error,
+    render::Next,
+    storage::{Storage, as_helm},
+};
 use crate::{
     call::Call,
     chart,
-    cluster::WriteOptions,
     object::Object,
     plan::{crd_upgrade, takeover},
     readiness::{Goal, Until},
@@ -16,8 +19,6 @@ use crate::{
 
 /// The release that last wrote the CRD. Two whose charts disagree would otherwise take turns for ever.
 const WRITER: &str = "pulumi.com/crdOfRelease";
-/// As if Helm had done it, so that nobody takes the CRD for an ordinary resource's.
-const MANAGER: &str = "helm";
 const CONCURRENT_REQUESTS: usize = 16;
 
 /// A CRD that is not in the cluster as the chart has it.
@@ -148,8 +149,7 @@ async fn owner(storage: &Storage<'_>, live: &Object) -> Option<String> {
 
 /// The resource version of what was looked at keeps it from overwriting a later change.
 async fn write(storage: &Storage<'_>, stale: &Stale, dry_run: bool) -> Result<Object, Error> {
-    let (mut crd, options) =
-        (stale.wanted.clone(), WriteOptions { manager: Some(MANAGER.into()), force: false, dry_run });
+    let (mut crd, options) = (stale.wanted.clone(), as_helm(dry_run));
     crd.set(&["metadata", "annotations", WRITER], storage.id());
     let written = match stale.is_missing {
         true => storage.cluster.create(&crd, &options).await,

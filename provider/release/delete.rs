@@ -1,11 +1,11 @@
-//! `helm uninstall`.
+//! Uninstalls a release, unless it is no longer this resource's.
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Error, declaration, identity, recovery, sparing, spec::Spec, state, storage::Storage};
+use super::{Error, declaration, identity, recovery, removal, sparing, spec::Spec, state, storage::Storage};
 use crate::{
     call::Call,
-    chart::{hook, record::Record},
+    chart::record::{self, Record},
     lifecycle::DeleteRequest,
     object::Object,
     plan::{declaration::Deleter, takeover::Takeover},
@@ -50,31 +50,36 @@ pub async fn uninstall(
     call: &Call,
     storage: &Storage<'_>,
     latest: &Record,
-    mut options: Options,
+    options: Options,
     cancel: &CancellationToken,
 ) -> Result<(), Error> {
-    let prepare = async {
+    let spare = async {
         let protected = sparing::protected(call, storage, &sparing::survey(storage, latest).await).await?;
-        Ok::<_, Error>((sparing::spare(call, storage, latest, protected, &[]).await?, storage.helm().await?))
+        sparing::spare(call, storage, latest, protected, &[]).await
     };
-    let (has_spared, release) = cancel.run_until_cancelled(prepare).await.ok_or(Error::Cancelled)??;
-    let is_delete_hook = |it: &Object| ["pre-delete", "post-delete"].iter().any(|event| hook::runs_on(it, event));
-    if has_spared && !options.no_hooks && latest.hooks.iter().any(is_delete_hook) {
-        options.no_hooks = true;
-        call.reporter.warn(
-            "The chart's delete hooks are skipped, because they could destroy what stays in the cluster. If something \
-             of the release is left over, delete it with kubectl.",
-        );
+    let spared = cancel.run_until_cancelled(spare).await.ok_or(Error::Cancelled)??;
+    let wait = options.wait.then_some(options.timeout);
+    if removal::suffices(storage, latest) {
+        let mut own = latest.clone();
+        own.objects.retain(|it| !spared.contains(&record::reference(it, storage.namespace)));
+        removal::remove(call, storage, &own, wait, cancel).await?;
+    } else {
+        let skips_hooks = !spared.is_empty() && !options.no_hooks && latest.has_delete_hooks;
+        if skips_hooks {
+            call.reporter.warn(
+                "The chart's delete hooks are skipped, because they could destroy what stays in the cluster. If \
+                 something of the release is left over, delete it with kubectl.",
+            );
+        }
+        let release = cancel.run_until_cancelled(storage.helm()).await.ok_or(Error::Cancelled)??;
+        let notes =
+            release.uninstall(&Options { no_hooks: options.no_hooks || skips_hooks, ..options }, cancel).await?;
+        if !notes.is_empty() {
+            call.reporter.warn(format!("Helm uninstall returned information: {notes}"));
+        }
     }
-    let notes = release.uninstall(&options, cancel).await?;
-    if !notes.is_empty() {
-        call.reporter.warn(format!("Helm uninstall returned information: {notes}"));
-    }
-    if !options.wait {
-        storage
-            .provider
-            .register
-            .note_going(latest.objects.iter().map(|it| crate::chart::record::reference(it, storage.namespace)));
+    if wait.is_none() {
+        storage.provider.register.note_going(latest.objects.iter().map(|it| record::reference(it, storage.namespace)));
     }
     Ok(())
 }

@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use super::{
-    attempt::Attempt, caveats, diff, foresee, labels::Labels, plan::Request, preview, spec::Spec, state,
-    storage::Storage, until_cancelled,
+    attempt::Attempt, diff, foresee, labels::Labels, plan::Request, preview, spec::Spec, state, storage::Storage,
+    until_cancelled,
 };
 use crate::{
     call::Call,
@@ -44,11 +44,13 @@ async fn preview(
     inputs: &Properties,
     old_state: &Properties,
 ) -> Result<Properties, Failure> {
-    until_cancelled(call, preview::describe(provider, call, &Spec::new(inputs)?, old_state)).await?;
-    until_cancelled(call, caveats::tell(provider, call, &Spec::new(inputs)?, old_state)).await?;
-    if old_state.is_empty() {
-        until_cancelled(call, foresee::check_name(provider, call, &Spec::new(inputs)?)).await?;
-    }
+    let spec = Spec::new(inputs)?;
+    let name = async { if old_state.is_empty() { foresee::check_name(provider, call, &spec).await } else { Ok(()) } };
+    let both = async {
+        let (described, named) = tokio::join!(preview::describe(provider, call, &spec, old_state), name);
+        described.and(named)
+    };
+    until_cancelled(call, both).await?;
     Ok(state::planned(inputs))
 }
 

@@ -2,17 +2,20 @@
 
 use futures::{StreamExt, stream};
 
-use super::{sparing::Surveyed, storage::Storage};
+use super::{
+    sparing::Surveyed,
+    storage::{Storage, as_helm},
+};
 use crate::{
     call::Call,
-    cluster::{self, Patch, Query, WriteOptions},
+    cluster::{self, Patch, Query},
     object::{
         Gvk, Object,
         annotation::{IGNORE_DRIFT, REMOVE_DRIFT},
     },
     plan::{
         revision::{
-            drift::{Comparison, Drifted, HELM, exempt},
+            drift::{Comparison, Drifted, exempt},
             label,
         },
         takeover,
@@ -45,10 +48,6 @@ impl Drift<'_> {
 /// Whether updates put this object back. Its annotation wins over the setting.
 pub fn is_opted_in(manifest: &Object, settings: &Settings) -> bool {
     manifest.annotation(REMOVE_DRIFT).map_or(settings.helm.remove_drift, |it| it == "true")
-}
-
-pub fn as_helm(dry_run: bool) -> WriteOptions {
-    WriteOptions { manager: Some(HELM.to_owned()), dry_run, ..WriteOptions::default() }
 }
 
 pub async fn find<'a>(call: &Call, storage: &Storage<'_>, objects: &'a [Surveyed<'a>]) -> Vec<Drift<'a>> {

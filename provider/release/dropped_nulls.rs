@@ -1,25 +1,25 @@
 //! Before 4.30 the Go provider dropped the nulls and empty lists in a Release's values, unless `allowNullValues` was set.
 //!
 //! A null removes a default of the chart, so such a release goes on without them until the program sets that input.
+//! So does every release of a program with such an SDK, unless it has had nulls applied.
 
 use serde_json::Value;
 
 use super::{
     Error,
     spec::{CHECKSUM, CHECKSUM_PREFIX},
+    storage::Storage,
 };
 use crate::{
     arguments::Arguments,
     call::Call,
     chart::values,
-    cluster::Query,
-    object::{Gvk, Object, json::text},
-    plan::ownership,
+    object::json::text,
     property::{Properties, value},
     provider::Provider,
 };
 
-/// The checked input that remembers it. No diff looks at it.
+/// The checked input that remembers it under a newer SDK. The Go provider would take it for a change.
 pub const DROPS_NULLS: &str = "__dropsNulls";
 
 /// `checked` has the merged values. `news` are the program's own inputs.
@@ -31,12 +31,12 @@ pub async fn keep_dropping(
 ) -> Result<(), Error> {
     let old = olds.clone().into_plain();
     let has_nulls = checked.0.get("values").is_some_and(|values| without_nulls(values) != *values);
-    let is_decided = old[DROPS_NULLS] == true;
-    let is_own = text(&old[CHECKSUM]).starts_with(CHECKSUM_PREFIX);
+    let (is_decided, is_old_sdk) = (old[DROPS_NULLS] == true, provider.settings.drops_nulls);
+    let is_by_sdk = is_old_sdk && without_nulls(&old["values"]) == old["values"];
+    let may_be_of_go = !olds.is_empty() && !text(&old[CHECKSUM]).starts_with(CHECKSUM_PREFIX);
     if !has_nulls
-        || olds.is_empty()
         || checked.get("allowNullValues") == Some(&Value::Bool(true))
-        || is_own && !is_decided
+        || !(is_decided || is_by_sdk || may_be_of_go)
     {
         return Ok(());
     }
@@ -44,9 +44,12 @@ pub async fn keep_dropping(
     let mut given = news.clone();
     given.0.entry("values").and_modify(|values| *values = without_nulls(values));
     let merged = values::merge(&Arguments::new(given), &provider.environment, &call.reporter).await?;
-    if is_decided || without_nulls(&merged.plain) == old["values"] && was_deployed_by_go(provider, &old).await {
+    if is_decided
+        || is_by_sdk
+        || without_nulls(&merged.plain) == old["values"] && was_deployed_by_go(provider, &old).await
+    {
         checked.0.insert("values".into(), without_nulls(&merged.wrapped()));
-        checked.0.insert(DROPS_NULLS.into(), true.into());
+        checked.0.extend((!is_old_sdk).then(|| (DROPS_NULLS.to_owned(), true.into())));
         call.reporter.warn(
             "Nulls and empty lists in this release's values are left out, as the Go provider before 4.30 left them out. Set \
              `allowNullValues` to apply them in place of the chart's defaults.",
@@ -58,17 +61,10 @@ pub async fn keep_dropping(
 /// Otherwise the program has just added the nulls. In doubt it was, since that changes nothing.
 async fn was_deployed_by_go(provider: &Provider, old: &Value) -> bool {
     let Ok(cluster) = provider.cluster() else { return true };
-    let kind = match provider.settings.helm.driver.as_deref() {
-        None | Some("secret" | "secrets") => "Secret",
-        Some("configmap" | "configmaps") => "ConfigMap",
-        Some(_) => return true,
+    let Ok(storage) = Storage::new(provider, cluster.clone(), text(&old["namespace"]), text(&old["name"])) else {
+        return true;
     };
-    let revisions = Query::new(Gvk::new("v1", kind), Some(text(&old["namespace"])));
-    let revisions = revisions.labels(format!("owner=helm,status!=superseded,name={}", text(&old["name"])));
-    let mut was = false;
-    // The `helm` program writes under its own name.
-    let note = |revision: Object| was |= ownership::is_written_by_pulumi(&revision, None);
-    cluster.list(&revisions, note).await.is_err() || was
+    !matches!(storage.is_written_by_go().await, Ok(Some(false)))
 }
 
 fn without_nulls(values: &Value) -> Value {

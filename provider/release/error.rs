@@ -62,6 +62,10 @@ pub enum Error {
     ApiDown { apis: String, object: String },
     #[error("the release was not installed, because an object of the old one has not gone. {0}")]
     Predecessor(String),
+    #[error("the Helm release {id:?} stays, because not all of its objects could be deleted:\n{causes}")]
+    Undeleted { id: String, causes: String },
+    #[error("the Helm release {id:?} is uninstalled, but not all of its objects have gone.\n{causes}")]
+    Lingering { id: String, causes: String },
     #[error("malformed chart or values: {0}")]
     Lint(process::Error),
     #[error("the operation was cancelled")]

@@ -26,12 +26,14 @@ mod preview;
 mod progress;
 mod read;
 mod recovery;
+mod removal;
 mod render;
 mod restore;
 mod sparing;
 mod spec;
 mod state;
 mod storage;
+mod upcoming;
 pub mod views;
 
 pub use check::check;

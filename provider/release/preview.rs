@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Error, foresee, render::Next, spec::Spec, state::MISSING, storage::Storage};
+use super::{Error, caveats, foresee, spec::Spec, state::MISSING, upcoming::Upcoming};
 use crate::{
     call::Call,
     chart::{Rendered, hook, record::Record, upcoming},
@@ -23,70 +23,45 @@ struct Revision {
 }
 
 /// An install or an upgrade, as far as it can be foreseen.
-struct Forecast {
+struct Forecast<'a> {
     /// `None` for an install.
-    current: Option<Record>,
+    current: Option<&'a Record>,
     next: Revision,
     /// A second rendering, where the chart may be random.
     again: Option<Revision>,
+    /// A rendering without the cluster, where the chart may read it.
+    blind: Option<Revision>,
 }
 
-/// `state` is empty for an install. Only values that the chart's schema rejects are an error: a template can fail now
-/// for want of something that the update creates first.
+/// `state` is empty for an install. Of what is wrong with the chart, only values that its schema rejects are an error: a
+/// template can fail now for want of something that the update creates first.
 pub async fn describe(provider: &Provider, call: &Call, spec: &Spec, state: &Properties) -> Result<(), Error> {
     if spec.inputs.unknown_keys().next().is_some() {
         foresee::cannot_see(provider, call);
         return Ok(());
     }
-    match forecast(provider, call, spec, state).await {
-        Ok(forecast) => {
-            let action = if forecast.current.is_some() { Action::Upgrade } else { Action::Install };
-            let events = if spec.options(provider, Some(action), None).no_hooks { &[][..] } else { &action.events() };
-            call.reporter.info(forecast.text(call, spec, events, state));
-            let Forecast { current, next: Revision { objects, mut hooks }, .. } = forecast;
-            hooks.retain(|it| events.iter().any(|event| hook::runs_on(it, event)));
-            let old = current.map(|it| it.objects).unwrap_or_default();
-            return Box::pin(foresee::check(provider, call, spec, &old, [&objects, &hooks])).await;
-        }
-        Err(Error::Chart(error)) if error.is_schema_violation() => return Err(error.into()),
-        Err(Error::Unconfigured(_)) => {}
-        Err(Error::Cluster(error)) if error.is_unreachable() => {}
-        Err(error) => call.reporter.warn(format!("The objects of the release cannot be previewed: {error}")),
+    let obstacle = match Upcoming::find(provider, call, spec, state).await {
+        Err(obstacle) => obstacle,
+        // The checks have to know which CRDs the update changes.
+        Ok(upcoming) => match tokio::join!(Forecast::of(&upcoming), caveats::tell(call, &upcoming, state)) {
+            (_, Err(certain)) => return Err(certain),
+            (Ok(forecast), Ok(())) => return forecast.tell(provider, call, spec, state).await,
+            (Err(obstacle), Ok(())) => obstacle,
+        },
+    };
+    match obstacle {
+        Error::Chart(error) if error.is_schema_violation() => return Err(error.into()),
+        Error::Unconfigured(_) => {}
+        Error::Cluster(error) if error.is_unreachable() => {}
+        error => call.reporter.warn(format!("The objects of the release cannot be previewed: {error}")),
     }
     foresee::cannot_see(provider, call);
     Ok(())
 }
 
-async fn forecast(provider: &Provider, call: &Call, spec: &Spec, state: &Properties) -> Result<Forecast, Error> {
-    let storage = Storage::new(provider, super::cluster(provider, call)?, spec.namespace(), spec.name())?;
-    let current = if state.is_empty() { None } else { storage.latest().await? };
-    let current = current.filter(|it| it.status != "uninstalled");
-    let (mut chart, values) = (spec.chart(provider).await?, spec.next_values(current.as_ref(), state));
-    if let Some(current) = &current {
-        chart = upcoming::at_revision(&chart, current.revision + 1)?;
-    }
-    let coming = Next { storage: &storage, spec, chart: &chart, values: &values, current: current.as_ref() };
-    let capabilities = coming.capabilities().await?.0;
-    let next = Revision::from(coming.rendered(&capabilities).await?);
-    let differs = |current: &Record| {
-        next.objects.iter().any(|it| !current.objects.contains(it))
-            || next.hooks.iter().any(|it| !current.hooks.contains(it))
-    };
-    let mut again = None;
-    if current.as_ref().is_some_and(differs) && upcoming::may_be_random(&chart, &values)? {
-        again = Some(coming.rendered(&capabilities).await?.into());
-    }
-    Ok(Forecast { current, next, again })
-}
-
 /// The objects of the next revision, twice. Where the two differ, the chart is random.
-pub async fn renderings(
-    provider: &Provider,
-    call: &Call,
-    spec: &Spec,
-    state: &Properties,
-) -> Result<[Vec<Object>; 2], Error> {
-    let Forecast { next, again, .. } = forecast(provider, call, spec, state).await?;
+pub async fn renderings(upcoming: &Upcoming<'_>) -> Result<[Vec<Object>; 2], Error> {
+    let Forecast { next, again, .. } = Forecast::of(upcoming).await?;
     let again = again.map_or_else(|| next.objects.clone(), |again| again.objects);
     Ok([next.objects, again])
 }
@@ -98,13 +73,44 @@ impl From<Rendered> for Revision {
     }
 }
 
-impl Forecast {
+impl<'a> Forecast<'a> {
+    async fn of(upcoming: &'a Upcoming<'_>) -> Result<Self, Error> {
+        let (coming, current) = (upcoming.next(), upcoming.current.as_ref());
+        let capabilities = coming.capabilities().await?.0;
+        let next = Revision::from(coming.rendered(&capabilities).await?);
+        let differs = |current: &Record| {
+            next.objects.iter().any(|it| !current.objects.contains(it))
+                || next.hooks.iter().any(|it| !current.hooks.contains(it))
+        };
+        let (mut again, mut blind) = (None, None);
+        if current.is_some_and(differs) {
+            if upcoming::may_be_random(&upcoming.chart, &upcoming.values)? {
+                again = Some(coming.rendered(&capabilities).await?.into());
+            }
+            blind = coming.blind(&capabilities).await.map(Revision::from);
+        }
+        Ok(Self { current, next, again, blind })
+    }
+
+    async fn tell(self, provider: &Provider, call: &Call, spec: &Spec, state: &Properties) -> Result<(), Error> {
+        let action = if self.current.is_some() { Action::Upgrade } else { Action::Install };
+        let events = if spec.options(provider, Some(action), None).no_hooks { &[][..] } else { &action.events() };
+        call.reporter.info(self.text(call, spec, events, state));
+        let Revision { objects, mut hooks } = self.next;
+        hooks.retain(|it| events.iter().any(|event| hook::runs_on(it, event)));
+        let old = self.current.map_or(&[][..], |it| &it.objects);
+        Box::pin(foresee::check(provider, call, spec, old, [&objects, &hooks])).await
+    }
+
     fn text(&self, call: &Call, spec: &Spec, events: &[&str], state: &Properties) -> String {
         let (namespace, none) = (spec.namespace(), Record::default());
-        let (current, next) = (self.current.as_ref().unwrap_or(&none), &self.next);
+        let (current, next) = (self.current.unwrap_or(&none), &self.next);
         let again = self.again.as_ref().unwrap_or(next);
         let all = [&current.objects, &current.hooks, &next.objects, &next.hooks];
-        let wording = Wording::new(&call.reporter.secrets(), all.into_iter().flatten());
+        let mut wording = Wording::new(&call.reporter.secrets(), all.into_iter().flatten());
+        if let Some(blind) = &self.blind {
+            wording.hide_looked_up(next.objects.iter().chain(&next.hooks), blind.objects.iter().chain(&blind.hooks));
+        }
         let (stored, stored_marks) = state.clone().split();
         for marks in [&spec.inputs.secrets("values"), stored_marks.field("values")] {
             [&spec.values(), &stored["values"], &current.values].into_iter().for_each(|it| wording.hide(it, marks));
@@ -125,7 +131,7 @@ impl Forecast {
     /// In the order in which they run, each with what has changed in it since the last revision.
     fn hooks(&self, namespace: &str, events: &[&str], wording: &Wording) -> Vec<String> {
         let (hooks, again) = (&self.next.hooks, &self.again.as_ref().unwrap_or(&self.next).hooks);
-        let changes = self.current.as_ref().map(|it| revision::changes(&it.hooks, hooks, again, namespace));
+        let changes = self.current.map(|it| revision::changes(&it.hooks, hooks, again, namespace));
         let (mut changes, mut lines) = (changes.unwrap_or_default(), Vec::new());
         for event in events {
             let mut due: Vec<_> = hooks.iter().filter(|it| hook::runs_on(it, event)).collect();

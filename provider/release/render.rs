@@ -24,6 +24,9 @@ impl Next<'_> {
     /// What the cluster serves, with the APIs that the chart asks about and that are down.
     pub async fn capabilities(&self) -> Result<(Capabilities, Vec<String>), Error> {
         let mut capabilities = Capabilities::default();
+        if !self.chart.contents.may_ask_versions && !self.all_values().to_string().contains("Capabilities") {
+            return Ok((capabilities, Vec::new()));
+        }
         let down = chart::discover(&self.storage.cluster, self.chart, &mut capabilities).await?;
         Ok((capabilities, down))
     }
@@ -33,8 +36,26 @@ impl Next<'_> {
     }
 
     pub async fn rendered(&self, capabilities: &Capabilities) -> Result<chart::Rendered, Error> {
-        let (values, kubeconfig) = (self.all_values(), self.storage.cluster.kubeconfig().await?);
-        let template = Template { capabilities, kubeconfig: Some(&kubeconfig), ..self.template(&values) };
+        let values = self.all_values();
+        let template = Template { capabilities, ..self.template(&values) };
+        let kubeconfig = if template.may_look_up() { Some(self.storage.cluster.kubeconfig().await?) } else { None };
+        self.render(Template { kubeconfig: kubeconfig.as_ref(), ..template }).await
+    }
+
+    /// What the chart gives when `lookup` finds nothing. `None` if it has no `lookup`, and empty if it cannot do without.
+    pub async fn blind(&self, capabilities: &Capabilities) -> Option<chart::Rendered> {
+        let values = self.all_values();
+        let template = Some(Template { capabilities, ..self.template(&values) }).filter(Template::may_look_up)?;
+        Some(match self.render(template).await {
+            // Many charts refuse an upgrade for which they find no password.
+            Err(_) if template.is_upgrade => {
+                self.render(Template { is_upgrade: false, ..template }).await.unwrap_or_default()
+            }
+            rendered => rendered.unwrap_or_default(),
+        })
+    }
+
+    async fn render(&self, template: Template<'_>) -> Result<chart::Rendered, Error> {
         Ok(chart::render(self.storage.provider, template, self.spec.inputs.text("postrender"), &[]).await?)
     }
 

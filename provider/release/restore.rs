@@ -10,12 +10,12 @@ use futures::future::join_all;
 use super::{
     Error, deploy,
     diff::{ignoring, is_settled},
-    drift::{self, Drift, as_helm},
+    drift::{self, Drift},
     identity,
     sparing::{self, Surveyed},
     spec::Spec,
     state,
-    storage::Storage,
+    storage::{Storage, as_helm},
     until_cancelled, views,
 };
 use crate::{

@@ -15,7 +15,7 @@ use crate::{
     register::Refusal,
 };
 
-const CONCURRENT_READS: usize = 16;
+const CONCURRENT_READS: usize = 64;
 
 /// One object of a revision, and what the cluster has under its name.
 pub struct Surveyed<'a> {
@@ -69,14 +69,14 @@ pub async fn protected(call: &Call, storage: &Storage<'_>, objects: &[Surveyed<'
     Ok(found)
 }
 
-/// Takes the protected objects that are not among those `staying` out of the revision. Returns whether there were any.
+/// Takes the protected objects that are not among those `staying` out of the revision. Returns them.
 pub async fn spare(
     call: &Call,
     storage: &Storage<'_>,
     stored: &Record,
     mut protected: Vec<Protected>,
     staying: &[Object],
-) -> Result<bool, Error> {
+) -> Result<Vec<ObjectRef>, Error> {
     protected.retain(|it| !has(staying, &it.reference, storage.namespace));
     let (mut spared, mut notes) = (Vec::new(), Vec::new());
     for Protected { reference, reason } in protected {
@@ -98,7 +98,7 @@ pub async fn spare(
             Err(heir) => call.reporter.warn(heir.warning(object)),
         }
     }
-    Ok(!spared.is_empty())
+    Ok(spared)
 }
 
 /// Whether the objects of a revision include this one, in whichever API version.

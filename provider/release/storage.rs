@@ -6,10 +6,14 @@ use serde_json::{Value, json};
 
 use super::Error;
 use crate::{
-    chart::record::{self, Record},
+    chart::{
+        hook,
+        record::{self, Record},
+    },
     cluster::{Cluster, Patch, Query, WriteOptions},
     manifest,
     object::{Gvk, Object, ObjectRef, yaml},
+    plan::{ownership, revision::drift::HELM},
     process::helm::{Release, check_release_name},
     provider::Provider,
 };
@@ -46,9 +50,14 @@ fn kind(provider: &Provider) -> Option<Gvk> {
     }
 }
 
-/// A record that a Pulumi manager has written is taken for one of the Go provider.
-fn as_helm() -> WriteOptions {
-    WriteOptions { manager: Some("helm".into()), ..WriteOptions::default() }
+fn revision_of(holder: &Object) -> Option<u64> {
+    holder.label("version")?.parse().ok()
+}
+
+/// For a release's record, objects and CRDs. What a Pulumi manager has written is taken for the work of the Go provider,
+/// or of an ordinary resource.
+pub fn as_helm(dry_run: bool) -> WriteOptions {
+    WriteOptions { manager: Some(HELM.into()), dry_run, ..WriteOptions::default() }
 }
 
 impl<'a> Storage<'a> {
@@ -103,6 +112,23 @@ impl<'a> Storage<'a> {
         Ok(self.cluster.get(&self.holder(kind, revision)).await?.as_ref().map(Record::decode).transpose()?)
     }
 
+    /// The objects that hold the revisions, oldest first.
+    pub async fn history(&self) -> Result<Vec<ObjectRef>, Error> {
+        let Some(kind) = &self.kind else { return Ok(Vec::new()) };
+        let mut holders = Vec::new();
+        let query = Query::new(kind.clone(), Some(self.namespace)).labels(format!("owner=helm,name={}", self.name));
+        self.cluster.list(&query, |holder| holders.push((revision_of(&holder), holder.reference()))).await?;
+        holders.sort();
+        Ok(holders.into_iter().map(|(_, holder)| holder).collect())
+    }
+
+    /// Whether the Go provider wrote the newest revision. The `helm` program writes under its own name.
+    pub async fn is_written_by_go(&self) -> Result<Option<bool>, Error> {
+        let Some(kind) = &self.kind else { return Ok(None) };
+        let holder = self.newest_holder(kind, "status!=superseded").await?;
+        Ok(Some(holder.is_some_and(|it| ownership::is_written_by_pulumi(&it, None))))
+    }
+
     /// Makes Helm forget that these objects are a revision's, which is the only way to keep it from deleting them.
     pub async fn disown(&self, stored: &Record, objects: &[ObjectRef]) -> Result<(), Error> {
         let kept = stored.objects.iter().filter(|it| !objects.contains(&record::reference(it, self.namespace)));
@@ -129,20 +155,20 @@ impl<'a> Storage<'a> {
         let holder = self.cluster.get(&reference).await?.filter(|it| it.resource_version() == stored.resource_version);
         let Some(mut edited) = holder.map(|it| record::edited(&it, edit)).transpose()? else { return Ok(None) };
         edited.set(&["metadata", "labels", label], value);
-        Ok(Some(Record::decode(&self.cluster.replace(&edited, &as_helm()).await?.object)?))
+        Ok(Some(Record::decode(&self.cluster.replace(&edited, &as_helm(false)).await?.object)?))
     }
 
     /// Adds `labels` or `annotations` to a revision's record, if there is one.
     pub async fn mark(&self, revision: u64, metadata: Value) -> Result<(), Error> {
         let Some(reference) = self.reference(revision) else { return Ok(()) };
         let patch = json!({"metadata": metadata});
-        match self.cluster.patch(&reference, Patch::Merge, &patch, &as_helm()).await {
+        match self.cluster.patch(&reference, Patch::Merge, &patch, &as_helm(false)).await {
             Err(error) if error.is_not_found() => {}
             // Helm itself needs only the right to update.
             Err(error) if error.is_forbidden() => {
                 if let Some(mut holder) = self.cluster.get(&reference).await? {
                     crate::chart::values::overlay(holder.value_mut(), patch);
-                    self.cluster.replace(&holder, &as_helm()).await?;
+                    self.cluster.replace(&holder, &as_helm(false)).await?;
                 }
             }
             patched => drop(patched?),
@@ -160,16 +186,19 @@ impl<'a> Storage<'a> {
     }
 
     async fn newest(&self, kind: &Gvk, status: &str) -> Result<Option<Record>, Error> {
+        Ok(self.newest_holder(kind, status).await?.as_ref().map(Record::decode).transpose()?)
+    }
+
+    async fn newest_holder(&self, kind: &Gvk, status: &str) -> Result<Option<Object>, Error> {
         let labels = format!("owner=helm,name={},{status}", self.name);
-        let revision = |holder: &Object| holder.label("version").and_then(|it| it.parse::<u64>().ok());
         let mut newest: Option<Object> = None;
         let keep = |holder: Object| {
-            if newest.as_ref().is_none_or(|newest| revision(newest) < revision(&holder)) {
+            if newest.as_ref().is_none_or(|newest| revision_of(newest) < revision_of(&holder)) {
                 newest = Some(holder);
             }
         };
         self.cluster.list(&Query::new(kind.clone(), Some(self.namespace)).labels(labels), keep).await?;
-        Ok(newest.as_ref().map(Record::decode).transpose()?)
+        Ok(newest)
     }
 
     async fn ask_helm(&self, revision: Option<u64>) -> Result<Option<Record>, Error> {
@@ -178,15 +207,18 @@ impl<'a> Storage<'a> {
         let revision = about.revision;
         let (values, objects, hooks) =
             tokio::try_join!(release.values(revision), release.manifest(revision), release.hooks(revision))?;
+        let hooks = manifest::objects(hooks);
+        let is_delete_hook = |it: &Object| ["pre-delete", "post-delete"].iter().any(|event| hook::runs_on(it, event));
         Ok(Some(Record {
             revision,
+            has_delete_hooks: hooks.iter().any(is_delete_hook),
             status: about.status,
             chart: about.chart,
             version: about.version,
             app_version: about.app_version,
             values,
             objects: manifest::objects(objects),
-            hooks: manifest::objects(hooks),
+            hooks,
             labels: about.labels,
             ..Record::default()
         }))

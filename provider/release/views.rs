@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use serde_json::Value;
 
-use super::{Error, preview, spec::Spec, state, storage::Storage};
+use super::{Error, preview, spec::Spec, state, upcoming::Upcoming};
 use crate::{
     call::Call,
     chart::{record, unknown},
@@ -75,10 +75,17 @@ pub async fn wanted(provider: &Provider, call: &Call, old_state: &Properties, st
     }
     let spec = Spec::new(&state::inputs_of(state)?).ok().filter(|it| it.inputs.unknown_keys().next().is_none())?;
     let is_planned = state.get("status").is_some_and(value::is_unknown);
-    let objects = call.cancel.run_until_cancelled(objects(provider, call, &spec, is_planned.then_some(old_state)));
-    let objects = objects.await?.ok()?;
+    let find = async {
+        let upcoming = Upcoming::find(provider, call, &spec, if is_planned { old_state } else { state }).await?;
+        let next = upcoming.next();
+        Ok::<_, Error>((objects(&upcoming, is_planned).await?, next.blind(&next.capabilities().await?.0).await))
+    };
+    let (objects, blind) = call.cancel.run_until_cancelled(find).await?.ok()?;
 
-    let wording = Wording::new(&call.reporter.secrets(), &objects);
+    let mut wording = Wording::new(&call.reporter.secrets(), &objects);
+    if let Some(blind) = blind {
+        wording.hide_looked_up(&objects, blind.objects.iter().map(|it| &it.object));
+    }
     if let Some(values) = state.0.get("values") {
         wording.hide(&value::plain(values.clone()), &Secrets::of(values));
     }
@@ -96,18 +103,12 @@ fn own_name(object: &Object, namespace: &str) -> String {
     if reference.namespace.as_deref() == Some(namespace) { reference.name } else { reference.id() }
 }
 
-/// Those of the last revision, or with `before` those of the one that a preview foresees from that state.
-async fn objects(
-    provider: &Provider,
-    call: &Call,
-    spec: &Spec,
-    before: Option<&Properties>,
-) -> Result<Vec<Object>, Error> {
-    let Some(before) = before else {
-        let storage = Storage::new(provider, super::cluster(provider, call)?, spec.namespace(), spec.name())?;
-        return Ok(storage.latest().await?.map(|stored| stored.objects).unwrap_or_default());
-    };
-    let [first, second]: [Vec<_>; 2] = preview::renderings(provider, call, spec, before).await?.map(|objects| {
+/// Those that a preview foresees, or else those of the last revision.
+async fn objects(upcoming: &Upcoming<'_>, is_planned: bool) -> Result<Vec<Object>, Error> {
+    if !is_planned {
+        return Ok(upcoming.current.as_ref().map(|stored| stored.objects.clone()).unwrap_or_default());
+    }
+    let [first, second]: [Vec<_>; 2] = preview::renderings(upcoming).await?.map(|objects| {
         objects.into_iter().flat_map(|object| manifest::flatten(String::new(), object.into_value())).collect()
     });
     Ok(unknown::common(first, second).into_iter().map(|manifest| manifest.object).collect())

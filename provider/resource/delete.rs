@@ -94,7 +94,7 @@ impl Removal<'_> {
         // Nobody can have taken it over if it is as it was last seen. That saves a read.
         if holder.is_none() && !old.is_taken_over && !old.live.resource_version().is_empty() {
             options.resource_version = Some(old.live.resource_version().to_owned());
-            match self.send(&options).await {
+            match cluster.delete_in_any_version(target, &options).await {
                 Err(error) if error.is_conflict() => options.resource_version = None,
                 result => return Ok(result?),
             }
@@ -112,7 +112,7 @@ impl Removal<'_> {
         let unmarks =
             matches!(takeover, Some(Takeover::Release(_))) && has_own_mark && live.annotation(ADOPTION).is_some();
         match (holder, takeover) {
-            (None, None) => return Ok(self.send(&options).await?),
+            (None, None) => return Ok(cluster.delete_in_any_version(target, &options).await?),
             (Some(holder), _) => call.reporter.info(register::stays_with(target, &holder)),
             (None, Some(heir)) => call.reporter.warn(heir.warning(target)),
         }
@@ -136,16 +136,6 @@ impl Removal<'_> {
         }
         let objection = provider.register.objection(Some(cluster), &call.reporter, *deleter, &object).await?;
         Ok(objection.map(|it| Refusal::unless_held(it, target, &call.urn)).transpose().map_err(Failure::from)?)
-    }
-
-    async fn send(&self, options: &DeleteOptions) -> Result<Deletion, Error> {
-        match self.cluster.delete(self.target, options).await {
-            Err(Error::UnknownKind(_)) => match self.cluster.in_served_version(self.target).await? {
-                Some(served) => self.cluster.delete(&served, options).await,
-                None => Ok(Deletion::Absent),
-            },
-            result => result,
-        }
     }
 }
 

@@ -93,6 +93,25 @@ def test_a_release_stores_only_the_users_values_and_a_null_that_is_added_counts(
     assert "level: own" in api.get("ConfigMap", "shop-db")["data"]["config"]
 
 
+def test_with_an_old_sdk_a_release_drops_nulls_unless_it_has_had_them(sandbox, api):
+    with_subchart(sandbox.directory / "chart")
+    old, new = sandbox.plugin(version="4.24.1"), sandbox.plugin()
+
+    def inputs(name, **config):
+        return {"name": name, "chart": "./chart", "values": {"config": config}}
+
+    def has_hosts(name):
+        return "hosts" in api.get("ConfigMap", f"{name}-shop")["data"]["config"]
+
+    shop = old.create(inputs("shop", size=2), "shop", RELEASE).update(inputs("shop", size=3, hosts=None))
+    assert has_hosts("shop") and "`allowNullValues`" in shop.messages[0].text and "__dropsNulls" not in shop.inputs
+
+    applied = new.create(inputs("applied", hosts=None), "applied", RELEASE)
+    applied.plugin = old
+    applied.update(inputs("applied", size=3, hosts=None))
+    assert not has_hosts("applied")
+
+
 @pytest.mark.parametrize("helm", HELMS.values(), ids=["helm3", "helm4"])
 def test_where_versions_of_the_go_provider_differ_the_live_objects_decide(sandbox, api, helm):
     with_subchart(sandbox.directory / "chart")

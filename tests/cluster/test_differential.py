@@ -8,7 +8,6 @@ import pytest
 
 from harness import GO_PROVIDER, PROVIDER, Sandbox, background
 from harness.generated import generate
-from harness.generated.draw import is_old
 from harness.paths import CURRENT_PULUMI
 from harness.public_sets import MANIFESTS, SETS, forbid_pods
 from harness.switch import Difference, Switch
@@ -76,15 +75,11 @@ def together(*steps):
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_a_generated_program(sandbox, seed):
-    """A twin stack is created by this provider and updated by Go, so that the objects can be compared too.
-
-    What this provider creates follows the Go provider since 4.30. So an old program's twin stays with Go throughout.
-    """
+    """A twin stack is created by this provider and updated by Go, so that the objects can be compared too."""
     (directory := sandbox.directory / "twin").mkdir()
     from_go = Switch(sandbox, GO_PROVIDER)
     twin_sandbox = sandbox.enter_context(Sandbox(sandbox.cluster, "twin", directory))
-    twin = Switch(twin_sandbox, GO_PROVIDER if is_old(seed) else PROVIDER)
-    switches = [from_go] if is_old(seed) else [from_go, twin]
+    twin = Switch(twin_sandbox, PROVIDER)
 
     def write(edition):
         for switch in (from_go, twin):
@@ -95,12 +90,12 @@ def test_a_generated_program(sandbox, seed):
         write(edition=1)
         together(from_go.deploy, twin.deploy)
         found += compare("as created", from_go, twin)
-        together(*(switch.take_over for switch in switches))
+        together(from_go.take_over, twin.take_over)
         write(edition=2)
         from_go.compare_plans()
-        together(from_go.update, twin.update if twin in switches else twin.deploy)
+        together(from_go.update, twin.update)
         found += compare("as updated", twin, from_go)
-        together(*(switch.destroy for switch in switches))
+        together(from_go.destroy, twin.destroy)
     finally:
         assert_none(found + from_go.differences + twin.differences)
 

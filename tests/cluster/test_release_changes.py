@@ -103,3 +103,19 @@ def test_the_word_lookup_alone_does_not_make_a_chart_read_its_objects(sandbox, p
     made = construct(plugin, CHART, {"chart": "chart", "values": {"mode": "lookup"}}, preview=True)
     assert "settings" in made.children
     assert [it.uri for it in deployer.requests() if it.resource] == []
+
+
+@BOTH_HELMS
+@pytest.mark.parametrize("guard", ["", "{{ if .Release.IsUpgrade }}{{ required `none` $data.key }}{{ end }}"])
+def test_what_a_chart_looks_up_does_not_show(sandbox, api, chart, helm, guard):
+    def rotate(key):
+        api.apply(of_kind("v1/Secret", "foreign", stringData={"key": key}))
+
+    lookup = "{{ $data := (lookup `v1` `Secret` .Release.Namespace `foreign`).data | default dict }}"
+    url = lookup + "db://app/{{ $data.key | default `` | b64dec }}"
+    write_chart(chart, config_map(mode="{{ .Values.mode }}", url=url, zone=guard))
+    rotate("battery-staple")
+    shop = release(sandbox, helm, values={"mode": "slow"}).create()
+    rotate("correct-horse")
+    shown = previewed(shop, inputs(values={"mode": "fast"}))
+    assert shown.splitlines()[2:4] == ["    ~ data.mode: slow => fast", "    ~ data.url: [looked up] => [looked up]"]

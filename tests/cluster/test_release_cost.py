@@ -43,7 +43,7 @@ def test_helm_runs_once_for_each_release_and_once_for_their_directory(sandbox, r
         (lambda it: it.create(), {"version": 1, "package": 1, "install": 3}),
         (lambda it: it.update(it.program | {"values": {"mode": "b"}}), {"version": 1, "package": 1, "upgrade": 3}),
         (lambda it: it.refresh(), {}),
-        (lambda it: it.delete(), {"version": 1, "uninstall": 3}),
+        (lambda it: it.delete(), {}),
     ]
     for step, expected in steps:
         plugin, counted = run(helm)

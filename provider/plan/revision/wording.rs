@@ -1,15 +1,19 @@
 //! The text for one changed field, in which no secret shows.
 
+use std::collections::HashSet;
+
 use serde_json::Value;
 
 use super::FieldChange;
 use crate::{
     object::Object,
+    plan::normalize::comparable,
     property::{Redactor, Secrets, value},
     terminal::{one_line, shortened},
 };
 
 const MASK: &str = "[secret]";
+const LOOKED_UP: &str = "[looked up]";
 const LONGEST_VALUE: usize = 160;
 /// Of those that leave a text, and again of those that enter it.
 const MAX_LINES: usize = 5;
@@ -19,6 +23,7 @@ const SHORTEST_HASH: usize = 32;
 /// A value that holds a secret is left out whole, since a cut or a split would keep the rest from being masked.
 pub struct Wording {
     secrets: Redactor,
+    looked_up: HashSet<String>,
 }
 
 impl Wording {
@@ -29,7 +34,27 @@ impl Wording {
         for secret in objects.into_iter().filter(|object| object.gvk().is("", "Secret")) {
             ["data", "stringData"].iter().for_each(|key| secrets.add_all("", &secret.value()[key]));
         }
-        Self { secrets }
+        Self { secrets, looked_up: HashSet::new() }
+    }
+
+    /// Hides each text that a chart has only when it can read the cluster, since it may come from anyone's Secret.
+    pub fn hide_looked_up<'a>(
+        &mut self,
+        objects: impl IntoIterator<Item = &'a Object>,
+        blind: impl IntoIterator<Item = &'a Object>,
+    ) {
+        for object in objects {
+            each_text(comparable(object.clone()).value(), &mut |text| _ = self.looked_up.insert(text.to_owned()));
+        }
+        for object in blind {
+            each_text(comparable(object.clone()).value(), &mut |text| _ = self.looked_up.remove(text));
+        }
+    }
+
+    fn is_looked_up(&self, value: &Value) -> bool {
+        let mut found = false;
+        each_text(value, &mut |text| found |= self.looked_up.contains(text));
+        found
     }
 
     /// Hides each of a chart's values that is marked, however short it is.
@@ -51,9 +76,11 @@ impl Wording {
     /// One line, or several for a text that has several.
     pub fn field(&self, field: &FieldChange) -> String {
         let path = one_line(&field.path.to_string());
-        let is_hidden = field.is_secret || field.old.iter().chain(&field.new).any(|it| self.holds_secret(it));
+        let is_secret = field.is_secret || field.old.iter().chain(&field.new).any(|it| self.holds_secret(it));
+        let is_hidden = is_secret || field.new.as_ref().is_some_and(|it| self.is_looked_up(it));
+        let mask = if is_secret { MASK } else { LOOKED_UP };
         // What replaces a secret, or gives way to one, is likely to be one too.
-        let shown = |value: &Value| if is_hidden { MASK.to_owned() } else { shown(value) };
+        let shown = |value: &Value| if is_hidden { mask.to_owned() } else { shown(value) };
         match (&field.old, &field.new) {
             (None, _) if field.is_random => format!("    + {path}: [random]"),
             _ if field.is_random => format!("    ~ {path}: [random], which is new at each upgrade"),
@@ -87,7 +114,9 @@ impl Wording {
             Value::Object(map) if !map.keys().any(|key| self.secrets.is_copied_in_key(key)) => {
                 map.values_mut().for_each(|item| self.mark(item));
             }
-            _ if self.holds_secret(item) || without_hashes(item) != *item => *item = value::secret(item.take()),
+            _ if self.holds_secret(item) || self.is_looked_up(item) || without_hashes(item) != *item => {
+                *item = value::secret(item.take())
+            }
             _ => {}
         }
     }
@@ -101,6 +130,15 @@ impl Wording {
             is_evident |= text.contains("PRIVATE KEY-----") || self.secrets.mask(text) != text;
         });
         is_evident || marked != *plain
+    }
+}
+
+fn each_text(value: &Value, visit: &mut impl FnMut(&str)) {
+    match value {
+        Value::String(text) => visit(text),
+        Value::Array(items) => items.iter().for_each(|item| each_text(item, visit)),
+        Value::Object(map) => map.values().for_each(|item| each_text(item, visit)),
+        _ => {}
     }
 }
 

@@ -20,6 +20,8 @@ pub struct Contents {
     pub digest: String,
     /// Some file may call `lookup`, so rendering may read the cluster.
     pub may_look_up: bool,
+    /// Some file mentions `.Capabilities`, or a `Chart.yaml` a `kubeVersion`.
+    pub may_ask_versions: bool,
     /// The objects in `crds` directories that are annotated as hooks, which Helm does not take them for.
     pub false_hooks: BTreeSet<ObjectRef>,
     /// The `values.yaml` of the chart and of its subcharts, unread.
@@ -36,6 +38,7 @@ struct Scan {
     /// The hash of each file, with its path.
     files: BTreeSet<Vec<u8>>,
     may_look_up: bool,
+    may_ask_versions: bool,
     false_hooks: BTreeSet<ObjectRef>,
     values_files: Vec<Vec<u8>>,
     api_mentions: BTreeSet<String>,
@@ -58,6 +61,7 @@ impl Contents {
             deprecated: scan.metadata["deprecated"] == true,
             digest: hex::encode(digest),
             may_look_up: scan.may_look_up,
+            may_ask_versions: scan.may_ask_versions,
             false_hooks: scan.false_hooks,
             values_files: scan.values_files,
             api_mentions: scan.api_mentions,
@@ -100,6 +104,8 @@ impl Scan {
         };
         self.may_look_up |=
             !name.ends_with(".md") && text.as_ref().is_some_and(|text| actions::may_call(text, "lookup"));
+        let sign = if name == "Chart.yaml" { "kubeVersion" } else { "Capabilities" };
+        self.may_ask_versions |= text.as_ref().is_none_or(|text| text.contains(sign));
         let mut folders = path.split('/').step_by(2).skip_while(|folder| *folder == "charts");
         let is_in_crds = folders.next() == Some("crds");
         self.crd_files.extend(text.clone().filter(|_| is_in_crds));

@@ -70,6 +70,8 @@ impl Helm {
             ("HELM_REPOSITORY_CACHE", settings.helm.repository_cache.clone()),
             ("HELM_QPS", settings.connection.qps.map(|qps| qps.to_string())),
             ("HELM_BURST_LIMIT", settings.connection.burst.map(|burst| burst.to_string())),
+            // Go would otherwise spend a third of a short run on collecting a heap of a few megabytes.
+            ("GOGC", std::env::var_os("GOGC").is_none().then(|| "400".into())),
         ];
         // In debug mode Helm prints values and manifests along with its errors.
         let removed = CLUSTER_VARIABLES.into_iter().chain(["HELM_DEBUG"]).map(|name| (name, None));

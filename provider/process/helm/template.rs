@@ -55,16 +55,18 @@ impl<'a> Template<'a> {
             checks_schema: true,
         }
     }
+
+    /// Values can hold templates too, for the `tpl` function.
+    pub fn may_look_up(&self) -> bool {
+        self.chart.contents.may_look_up || super::actions::may_call(&self.values.to_string(), "lookup")
+    }
 }
 
 impl Helm {
     /// The YAML of the `crds` directories, the templates in Helm's order, and then the hooks.
     pub async fn template(&self, template: Template<'_>) -> Result<Vec<u8>, Error> {
         check_release_name(template.name)?;
-        // Values can hold templates too, for the `tpl` function.
-        let may_look_up =
-            template.chart.contents.may_look_up || super::actions::may_call(&template.values.to_string(), "lookup");
-        let Some(kubeconfig) = template.kubeconfig.filter(|_| may_look_up) else {
+        let Some(kubeconfig) = template.kubeconfig.filter(|_| template.may_look_up()) else {
             return self.template_command(template).await?.output().await;
         };
         let scratch = Scratch::new()?;
