@@ -114,6 +114,15 @@ impl Record {
     }
 }
 
+/// The labels of the objects that hold a release's revisions.
+pub fn selector(name: &str) -> String {
+    format!("owner=helm,name={name}")
+}
+
+pub fn revision_of(holder: &Object) -> Option<u64> {
+    holder.label("version")?.parse().ok()
+}
+
 pub fn created(object: &Object) -> Option<Timestamp> {
     object.str_at("/metadata/creationTimestamp")?.parse().ok()
 }

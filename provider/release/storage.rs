@@ -8,7 +8,7 @@ use super::Error;
 use crate::{
     chart::{
         hook,
-        record::{self, Record},
+        record::{self, Record, revision_of},
     },
     cluster::{Cluster, Patch, Query, WriteOptions},
     manifest,
@@ -48,10 +48,6 @@ fn kind(provider: &Provider) -> Option<Gvk> {
         Some("configmap" | "configmaps") => Some(Gvk::new("v1", "ConfigMap")),
         Some(_) => None,
     }
-}
-
-fn revision_of(holder: &Object) -> Option<u64> {
-    holder.label("version")?.parse().ok()
 }
 
 /// For a release's record, objects and CRDs. What a Pulumi manager has written is taken for the work of the Go provider,
@@ -116,7 +112,7 @@ impl<'a> Storage<'a> {
     pub async fn history(&self) -> Result<Vec<ObjectRef>, Error> {
         let Some(kind) = &self.kind else { return Ok(Vec::new()) };
         let mut holders = Vec::new();
-        let query = Query::new(kind.clone(), Some(self.namespace)).labels(format!("owner=helm,name={}", self.name));
+        let query = Query::new(kind.clone(), Some(self.namespace)).labels(record::selector(self.name));
         self.cluster.list(&query, |holder| holders.push((revision_of(&holder), holder.reference()))).await?;
         holders.sort();
         Ok(holders.into_iter().map(|(_, holder)| holder).collect())
@@ -190,7 +186,7 @@ impl<'a> Storage<'a> {
     }
 
     async fn newest_holder(&self, kind: &Gvk, status: &str) -> Result<Option<Object>, Error> {
-        let labels = format!("owner=helm,name={},{status}", self.name);
+        let labels = format!("{},{status}", record::selector(self.name));
         let mut newest: Option<Object> = None;
         let keep = |holder: Object| {
             if newest.as_ref().is_none_or(|newest| revision_of(newest) < revision_of(&holder)) {

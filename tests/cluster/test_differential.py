@@ -130,10 +130,13 @@ def test_a_recorded_program(sandbox, scenario, first):
         switch.stack.use(CURRENT_PULUMI)
     if scenario == "render-yaml":  # Go 4.24 refuses it beside renderYamlToDirectory.
         del switch.stack.env["KUBECONFIG"]
+        switch.go_can_refresh = False
 
     program = switch.stack.directory / "__main__.py"
     (switch.stack.directory / "program.py").rename(program)
     switch.deploy()
+    if first == GO_PROVIDER and not switch.go_can_refresh:  # Without a cluster it fails on its own stack too.
+        assert "unreachable" in switch.stack.refresh(fails=True).output
     switch.take_over()
     if (edited := switch.stack.directory / "program-2.py").exists() and scenario not in UNEDITED:
         edited.rename(program)

@@ -52,6 +52,7 @@ class Switch:
         self.differences: list[Difference] = []
         #: What the Go provider changes on every run, even straight after its own update.
         self.restless: set[str] = set()
+        self.go_can_refresh = True
 
     def deploy(self) -> None:
         self._run(self.first, "up", "--continue-on-error")
@@ -61,8 +62,9 @@ class Switch:
         before, outputs = self._identities(), self.stack.outputs()
         self._expect_no_plan(self.second, "the first preview")
         self._expect_no_writes(self.second, "up")
-        self._expect_no_writes(self.second, "refresh")
-        self._expect_no_plan(self.second, "the preview after a refresh")
+        if self.second == PROVIDER or self.go_can_refresh:
+            self._expect_no_writes(self.second, "refresh")
+            self._expect_no_plan(self.second, "the preview after a refresh")
         after = self._identities()
         for name in (before.keys() | after.keys()) - self.restless:
             if before.get(name) != after.get(name):

@@ -77,20 +77,25 @@ def test_the_url_of_a_repository_is_shown_without_its_credentials(start, helm):
 
 
 @pytest.mark.parametrize("major", HELMS)
-def test_the_credentials_in_a_charts_url_are_in_no_command_line(start, tmp_path, major):
+@pytest.mark.parametrize(
+    ("url", "more"),
+    [
+        ("http://robot:hunter%402@HOST/shop-1.0.0.tgz?sig=s1gn4ture", {"version": "1.0.0"}),
+        ("oci://robot:hunter%402@HOST/charts/shop", {"plainHttp": True}),
+    ],
+    ids=["http", "oci"],
+)
+def test_the_credentials_in_a_charts_url_are_in_no_command_line(start, tmp_path, major, url, more):
     path = HELMS[major]["PATH"]
     write_files(tmp_path, {"bin/helm": f'#!/bin/sh\necho "$@" >> {tmp_path}/lines\nPATH={path} exec helm "$@"\n'})
     (tmp_path / "bin/helm").chmod(0o755)
     plugin = start({"PATH": f"{tmp_path}/bin:{path}"})
     with FileServer("robot:hunter@2") as server:
         server.publish(write_chart(tmp_path / "source", config_map()))
-        for inputs in [
-            {"chart": f"http://robot:hunter%402@{server.host}/shop-1.0.0.tgz?sig=s1gn4ture", "version": "1.0.0"},
-            {"chart": f"oci://robot:hunter%402@{server.host}/charts/shop", "plainHttp": True},
-        ]:
-            assert list(construct(plugin, CHART, inputs).children) == ["settings"]
+        inputs = {"chart": url.replace("HOST", server.host)} | more
+        assert list(construct(plugin, CHART, inputs).children) == ["settings"]
     lines = (tmp_path / "lines").read_text()
-    assert lines.count("pull") == 2 and "hunter" not in lines and "s1gn4ture" not in lines
+    assert lines.count("pull") == 1 and "hunter" not in lines and "s1gn4ture" not in lines
 
 
 def test_the_output_of_a_child_is_bounded_as_it_is_read(start, tmp_path):

@@ -19,12 +19,11 @@ pub async fn latest(cluster: &Cluster, name: &str) -> Result<Option<Record>, Tar
     for kind in ["Secret", "ConfigMap"] {
         let query = Query::new(Gvk::new("v1", kind), Some(cluster.default_namespace()));
         let mut holders = Vec::new();
-        let listed = cluster.list(&query.labels(format!("owner=helm,name={name}")), |it| holders.push(it)).await;
+        let listed = cluster.list(&query.labels(record::selector(name)), |it| holders.push(it)).await;
         if let Some(error) = listed.err().filter(|error| kind == "Secret" || !error.is_forbidden()) {
             return Err(error.into());
         }
-        let revision = |holder: &&Object| holder.label("version").and_then(|it| it.parse::<u64>().ok());
-        if let Some(newest) = holders.iter().max_by_key(revision) {
+        if let Some(newest) = holders.iter().max_by_key(|it| record::revision_of(it)) {
             return Ok(Some(Record::decode(newest)?));
         }
     }
