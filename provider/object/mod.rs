@@ -4,10 +4,12 @@ pub mod annotation;
 mod gvk;
 pub mod json;
 pub mod literal;
+pub mod pod_needs;
 mod quantity;
 mod raw;
 pub mod scope;
 mod selector;
+pub mod template;
 pub mod watch;
 pub mod yaml;
 

@@ -6,14 +6,13 @@
 use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 use super::state::State;
 use crate::{
     object::{
         Gvk, Object, ObjectRef,
         annotation::{AUTONAMED, ROLL_ON_CONFIG_CHANGE},
-        json::items,
+        pod_needs, template,
     },
     settings::Settings,
 };
@@ -80,18 +79,7 @@ pub fn has_new_data(old: &Object, new: &Object) -> bool {
 
 /// By `env`, `envFrom`, a volume or a projection. A pull secret is read anew for each pull.
 pub fn uses(workload: &Object, config: &ObjectRef) -> bool {
-    let [variable, environment, volume] = match config.gvk.kind.as_str() {
-        "Secret" => ["secretKeyRef", "secretRef", "secret"],
-        _ => ["configMapKeyRef", "configMapRef", "configMap"],
-    };
-    let pod = &workload.value()["spec"]["template"]["spec"];
-    let containers = || items(&pod["containers"]).iter().chain(items(&pod["initContainers"]));
-    let variables = containers().flat_map(|it| items(&it["env"])).map(|it| &it["valueFrom"][variable]);
-    let environments = containers().flat_map(|it| items(&it["envFrom"])).map(|it| &it[environment]);
-    let sources =
-        items(&pod["volumes"]).iter().flat_map(|it| [it].into_iter().chain(items(&it["projected"]["sources"])));
-    let names = |it: &Value| it["name"] == *config.name || it["secretName"] == *config.name;
-    variables.chain(environments).chain(sources.map(|it| &it[volume])).any(names)
+    pod_needs::all(template::spec(workload)).iter().any(|it| it.is_to(config) && !it.is_pull_secret())
 }
 
 #[cfg(test)]

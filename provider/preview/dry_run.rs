@@ -7,6 +7,7 @@ use crate::{
     plan::{merge, ownership::CREATOR},
     readiness::{
         Finding, Level,
+        causes::Ground,
         forecast::{Forecast, Trial, TrialPod},
     },
     terminal::one_line,
@@ -82,8 +83,7 @@ async fn send(cluster: &Cluster, Write { before, object, .. }: &Write<'_>) -> Re
 }
 
 fn is_by_policy(error: &Error) -> bool {
-    let signs = ["ValidatingAdmissionPolicy", "admission webhook", "violates PodSecurity"];
-    error.status().is_some_and(|status| signs.iter().any(|sign| status.message.contains(sign)))
+    error.status().is_some_and(|status| Ground::of(&status.message).is_policy())
 }
 
 fn refusal(error: &Error) -> Option<Finding> {

@@ -47,17 +47,16 @@ impl Invocation {
     }
 }
 
-#[cfg(target_os = "linux")]
-fn parent_arguments() -> Option<Vec<String>> {
-    let line = std::fs::read(format!("/proc/{}/cmdline", std::os::unix::process::parent_id())).ok()?;
-    Some(String::from_utf8_lossy(&line).split('\0').map(str::to_owned).collect())
-}
-
-#[cfg(all(unix, not(target_os = "linux")))]
+#[cfg(unix)]
 fn parent_arguments() -> Option<Vec<String>> {
     let parent = std::os::unix::process::parent_id().to_string();
-    let output = std::process::Command::new("/bin/ps").args(["-ww", "-o", "args=", "-p", &parent]).output().ok()?;
-    Some(String::from_utf8_lossy(&output.stdout).split_whitespace().map(str::to_owned).collect())
+    if cfg!(target_os = "linux") {
+        let line = std::fs::read(format!("/proc/{parent}/cmdline")).ok()?;
+        return Some(String::from_utf8_lossy(&line).split('\0').map(str::to_owned).collect());
+    }
+    let mut ps = std::process::Command::new("/bin/ps");
+    let line = crate::process::spawn::output_of(ps.args(["-ww", "-o", "args=", "-p", &parent])).ok()?;
+    Some(String::from_utf8_lossy(&line).split_whitespace().map(str::to_owned).collect())
 }
 
 #[cfg(not(unix))]

@@ -6,10 +6,9 @@ use serde_json::Value;
 
 use super::Previewer;
 use crate::{
-    object::{Gvk, Object, ObjectRef, json},
+    object::{Gvk, Object, ObjectRef, json, pod_needs, template},
     plan::declaration::Stage,
     property::{Properties, Urn, value},
-    readiness::forecast::{references, template},
 };
 
 /// Its entries are such as `ConfigMap shop/settings`. The Go provider passes over it.
@@ -38,7 +37,7 @@ pub fn of_inputs(inputs: &Properties) -> Vec<ObjectRef> {
 }
 
 fn needs(pod_spec: &Value, namespace: Option<&str>) -> Vec<ObjectRef> {
-    let all = references::of(pod_spec).into_iter().map(|it| it.target(namespace));
+    let all = pod_needs::required(pod_spec).into_iter().map(|it| it.target(namespace));
     all.filter(|it| it.gvk.group.is_empty() && it.namespace.is_some()).collect()
 }
 

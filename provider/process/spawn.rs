@@ -24,10 +24,17 @@ pub async fn place() -> Option<SemaphorePermit<'static>> {
 }
 
 /// One at a time. macOS cannot make a pipe private in one step, so a child that started meanwhile would inherit it.
+static STARTING: Mutex<()> = Mutex::new(());
+
 pub fn start(command: &mut Command) -> io::Result<Child> {
-    static STARTING: Mutex<()> = Mutex::new(());
     let _alone = STARTING.lock();
     command.spawn()
+}
+
+/// Blocks, so it is only for a program that ends at once.
+pub fn output_of(command: &mut std::process::Command) -> io::Result<Vec<u8>> {
+    let _alone = STARTING.lock();
+    Ok(command.output()?.stdout)
 }
 
 /// What to start for a name or a path. Windows by itself tries only `.exe`, and `gcloud` and `az` are `.cmd` files.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 
 use super::{Conclusion, End, Goal, Level, State, Until, pod, rules::built_in, status::is_true, workload};
-use crate::object::Object;
+use crate::object::{Object, template};
 
 /// A Pod this young may be failing its probes only because it is starting.
 const STARTING: Duration = Duration::from_secs(60);
@@ -23,7 +23,7 @@ pub fn is_ready(object: &Object) -> Option<bool> {
 pub fn is_under_way(goal: &Goal, conclusion: &Conclusion) -> bool {
     let Conclusion { end, verdict, seen, .. } = conclusion;
     let is_starting = |pod: &&Object| goal.age(seen, pod.str_at("/metadata/creationTimestamp")) < Some(STARTING);
-    let is_workload = workload::template(seen.subject()).is_some() && built_in(seen.subject()).is_some();
+    let is_workload = template::of(seen.subject()).is_some() && built_in(seen.subject()).is_some();
     let is_reconciling = is_true(seen.subject(), "Reconciling");
     let is_harmless = match verdict.findings.iter().map(|finding| finding.level).max() {
         None | Some(Level::Note) => true,

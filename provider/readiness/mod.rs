@@ -2,6 +2,7 @@
 
 mod address;
 mod annotations;
+mod backend;
 pub mod causes;
 mod choice;
 mod custom;

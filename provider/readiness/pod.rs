@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use super::status::{is_behind, is_true};
-use crate::object::{Object, json::items};
+use crate::object::{Object, json::items, template};
 
 pub fn is_ready(pod: &Object) -> bool {
     is_true(pod, "Ready")
@@ -26,9 +26,13 @@ pub fn is_outdated(pod: &Object) -> bool {
     is_behind(pod, pod.int_at("/status/observedGeneration"))
 }
 
+pub fn spec(pod: &Object) -> &Value {
+    &pod.value()["spec"]
+}
+
 /// Init containers first.
 pub fn containers(pod: &Object) -> impl Iterator<Item = &Value> {
-    pod.list_at("/spec/initContainers").iter().chain(pod.list_at("/spec/containers"))
+    template::containers(spec(pod))
 }
 
 /// Each container that the kubelet has reported on, with its status. No two containers of a Pod share a name.

@@ -1,10 +1,8 @@
 //! From a workload to its Pods. The caches of different kinds lag independently, so every link is checked by UID and
 //! revision.
 
-use serde_json::Value;
-
 use super::{Need, Snapshot, pod};
-use crate::object::{Condition, Object};
+use crate::object::{Condition, Object, template};
 
 const DEPLOYMENT_REVISION: &str = "deployment.kubernetes.io/revision";
 
@@ -88,14 +86,10 @@ pub fn is_observed(object: &Object) -> bool {
     object.int_at("/status/observedGeneration") >= object.generation()
 }
 
-/// The Pod that an object is, or that it makes copies of.
-pub fn template(object: &Object) -> Option<&Value> {
-    if object.gvk().is("", "Pod") { Some(object.value()) } else { object.at("/spec/template") }
-}
-
 /// Just enough of a workload to tell whether it will make Pods, and with which labels.
 pub fn outline(object: &Object) -> Option<Object> {
-    let labels = &template(object)?["metadata"]["labels"];
+    // A CronJob's Pods are not on their way.
+    let labels = &template::of(object).filter(|_| object.kind() != "CronJob")?["metadata"]["labels"];
     let mut outline = Object::identifying(&object.reference());
     let path: &[&str] =
         if object.kind() == "Pod" { &["metadata", "labels"] } else { &["spec", "template", "metadata", "labels"] };

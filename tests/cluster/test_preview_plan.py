@@ -101,7 +101,7 @@ def test_one_port_name_of_two(plugin):
 
 def test_a_port_that_the_backend_lacks(plugin):
     [warning] = preview(plugin, ingress(backend="web"), service(selector=None, ports=[{"port": 8080}]))
-    assert 'Service "web" has no port 80, and a backend needs it\n  next:  use a port that it has: 8080' in warning
+    assert 'Service "web" has no port 80\n  next:  use a port that it has: 8080' in warning
 
 
 @pytest.mark.parametrize("sound", [False, True])

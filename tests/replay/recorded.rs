@@ -8,8 +8,8 @@ use serde::Deserialize;
 
 use super::wait::*;
 use crate::{
-    object::Object,
-    readiness::{End, Goal, Machine, ObjectEvent, Until, workload},
+    object::{Object, template},
+    readiness::{End, Goal, Machine, ObjectEvent, Until},
 };
 
 #[derive(Deserialize)]
@@ -58,7 +58,7 @@ impl Recording {
 
         let goal =
             Goal::new(written.clone(), Until::Ready, seconds(25.0), Timestamp::from_millisecond(*began).unwrap());
-        let workloads = announced.iter().filter(|object| workload::template(object).is_some());
+        let workloads = announced.iter().filter(|object| template::of(object).is_some());
         let mut wait = workloads.fold(around([]), Around::announcing).run(Machine::new(goal));
         for event in events {
             wait.until(Duration::from_millis(arrival(event)));

@@ -10,7 +10,7 @@ use super::{
     image, probe,
     reference::Missing,
     walk::Walk,
-    wording::{between, describe, logs, text},
+    wording::{self, between, logs, text},
 };
 use crate::{
     object::Object,
@@ -26,11 +26,14 @@ const AFTER_EXIT: [&str; 4] = ["", "CrashLoopBackOff", "RunContainerError", "Pos
 /// Init containers often loop until some other service is up.
 const PATIENCE_WITH_INIT: Duration = Duration::from_secs(10);
 
+pub(super) const SECCOMP_ADVICE: (&str, &str) =
+    ("seccomp", "put the seccomp profile on the node, or use the type RuntimeDefault");
+
 /// A sign in the runtime's message, and what to do about it.
 const RUNTIME_ADVICE: [(&str, &str); 12] = [
     ("memory limit", "raise resources.limits.memory"),
     ("no command specified", "give the container a command: its image has none"),
-    ("seccomp", "put the seccomp profile on the node, or use the type RuntimeDefault"),
+    SECCOMP_ADVICE,
     ("apparmor", "load that profile on the node, or remove appArmorProfile"),
     ("chdir to cwd", "correct workingDir, or run as a user who may enter it"),
     ("subPath", "correct the mount's subPath or subPathExpr"),
@@ -189,8 +192,7 @@ fn unfinished_init(container: &Container<'_>) -> Finding {
 
 /// For what the runtime says when it cannot create or start a container.
 pub(super) fn advice(container: &Container<'_>, message: &str) -> String {
-    let known = RUNTIME_ADVICE.iter().find(|(sign, _)| message.contains(sign));
-    known.map_or_else(|| describe(container.pod), |(_, next)| (*next).to_owned())
+    wording::advice(&RUNTIME_ADVICE, message, container.pod)
 }
 
 fn not_created(walk: &Walk<'_>, container: &Container<'_>) -> Option<Finding> {

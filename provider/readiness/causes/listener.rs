@@ -5,7 +5,10 @@ use std::{collections::BTreeSet, time::Duration};
 
 use serde_json::Value;
 
-use super::wording::{items, list};
+use super::{
+    probe,
+    wording::{items, list},
+};
 use crate::{
     object::Object,
     readiness::{
@@ -76,8 +79,7 @@ fn is_tcp(port: &Value) -> bool {
 fn probed(pod: &Object) -> BTreeSet<u16> {
     let probes =
         containers(pod).flat_map(|it| ["readinessProbe", "startupProbe", "livenessProbe"].map(|kind| &it[kind]));
-    let handlers = probes.flat_map(|probe| ["httpGet", "tcpSocket", "grpc"].map(|kind| &probe[kind]));
-    handlers.filter_map(|handler| number(pod, &handler["port"])).collect()
+    probes.filter_map(|it| number(pod, probe::port(it)?)).collect()
 }
 
 fn number(pod: &Object, port: &Value) -> Option<u16> {

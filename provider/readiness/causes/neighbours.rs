@@ -1,27 +1,21 @@
 //! Other Pods that keep a Pod off the nodes: by a host port, a claim, an affinity or a spread constraint.
 
-use serde_json::Value;
-
 use super::{
     detail::Detail,
-    nodes::{Nodes, REQUIRED},
+    nodes::Nodes,
+    placement::{self, is_placed, pod_terms},
     rollout,
     walk::{Lookup, Walk},
-    wording::{count, items, list, quoted, text},
+    wording::{count, list, quoted, text},
 };
 use crate::{
-    object::{Object, Selector},
-    readiness::{
-        Filter, Need,
-        pod::{has_ended, ports},
-    },
+    object::{Object, pod_needs::claims},
+    readiness::{Filter, Need, pod::spec},
 };
 
 pub(super) fn host_port(walk: &Walk<'_>, pod: &Object, nodes: Option<&Nodes<'_>>) -> Option<Detail> {
-    let clashes = |other: &Object| {
-        let is_same = |a: &Value, b: &Value| a["hostPort"] == b["hostPort"] && a["protocol"] == b["protocol"];
-        ports(pod).filter(|it| it["hostPort"].is_number()).any(|ours| ports(other).any(|theirs| is_same(ours, theirs)))
-    };
+    let ours = placement::host_ports(spec(pod));
+    let clashes = |other: &Object| !ours.is_disjoint(&placement::host_ports(spec(other)));
     let replicas = replicas(walk);
     if let Some(nodes) = nodes.filter(|nodes| replicas > nodes.count()) {
         let fact = format!("each of the {replicas} replicas needs a node of its own, out of {}", nodes.count());
@@ -37,18 +31,18 @@ pub(super) fn host_port(walk: &Walk<'_>, pod: &Object, nodes: Option<&Nodes<'_>>
 
 /// Such as `host port 80`.
 pub(super) fn host_ports(pod: &Object) -> String {
-    format!("host port {}", list(ports(pod).filter_map(|port| port.get("hostPort"))))
+    format!("host port {}", list(placement::host_ports(spec(pod)).into_iter().map(|(port, _)| port)))
 }
 
 /// The scheduler does not say which claim is ReadWriteOncePod, or who has it.
 pub(super) fn exclusive_claim(walk: &Walk<'_>, pod: &Object) -> Option<Detail> {
     let is_exclusive = |name: &&str| match walk.find("PersistentVolumeClaim", pod.namespace(), name) {
-        Lookup::Found(claim) => claim.list_at("/spec/accessModes").iter().any(|mode| mode == "ReadWriteOncePod"),
+        Lookup::Found(claim) => placement::is_for_one_pod(claim),
         Lookup::Absent | Lookup::Unknown => false,
     };
-    let name = claims(pod).find(is_exclusive)?;
+    let name = claims(spec(pod)).find(is_exclusive)?;
     let (what, uses) =
-        (format!("the ReadWriteOncePod claim \"{name}\""), |it: &Object| claims(it).any(|it| it == name));
+        (format!("the ReadWriteOncePod claim \"{name}\""), |it: &Object| claims(spec(it)).any(|it| it == name));
     let replicas = replicas(walk);
     if replicas > 1 && walk.seen.subject().list_at("/spec/volumeClaimTemplates").is_empty() {
         let fact = format!("the {replicas} replicas share {what}");
@@ -60,14 +54,10 @@ pub(super) fn exclusive_claim(walk: &Walk<'_>, pod: &Object) -> Option<Detail> {
     })
 }
 
-pub(super) fn claims(pod: &Object) -> impl Iterator<Item = &str> {
-    pod.list_at("/spec/volumes").iter().filter_map(|volume| volume["persistentVolumeClaim"]["claimName"].as_str())
-}
-
 pub(super) fn anti_affinity(walk: &Walk<'_>, pod: &Object, nodes: Option<&Nodes<'_>>) -> Option<Detail> {
     let next = "make the anti-affinity preferred instead of required, or add nodes";
     let replicas = replicas(walk);
-    let too_many = terms(pod, "podAntiAffinity").find_map(|(term, selector)| {
+    let too_many = pod_terms(spec(pod), "podAntiAffinity").find_map(|(term, selector)| {
         let key = text(&term["topologyKey"]);
         let places = nodes.filter(|_| selector.matches(pod.labels()))?.values_of(key).len();
         let fact = format!(
@@ -75,7 +65,7 @@ pub(super) fn anti_affinity(walk: &Walk<'_>, pod: &Object, nodes: Option<&Nodes<
         );
         (1..replicas).contains(&places).then(|| Detail::new(fact, format!("lower replicas, {next}")))
     });
-    let repels = |a: &Object, b: &Object| terms(a, "podAntiAffinity").any(|(_, it)| it.matches(b.labels()));
+    let repels = |a: &Object, b: &Object| pod_terms(spec(a), "podAntiAffinity").any(|(_, it)| it.matches(b.labels()));
     let clashes = |other: &Object| repels(pod, other) || repels(other, pod);
     too_many.or_else(|| rollout::held_by_old_pod(walk, "an anti-affinity slot", clashes)).or_else(|| {
         let all = walk.list("v1", "Pod", pod.namespace())?;
@@ -85,7 +75,7 @@ pub(super) fn anti_affinity(walk: &Walk<'_>, pod: &Object, nodes: Option<&Nodes<
 }
 
 pub(super) fn affinity(walk: &Walk<'_>, pod: &Object, nodes: Option<&Nodes<'_>>) -> Option<Detail> {
-    terms(pod, "podAffinity").find_map(|(term, selector)| {
+    pod_terms(spec(pod), "podAffinity").find_map(|(term, selector)| {
         nodes.and_then(|it| it.absent_label(text(&term["topologyKey"]), "pod affinity")).or_else(|| {
             // The first of a group that is drawn to itself may go anywhere.
             let looks_elsewhere = ["namespaces", "namespaceSelector"].iter().any(|field| term.get(field).is_some());
@@ -123,16 +113,6 @@ pub(super) fn spread(walk: &Walk<'_>, pod: &Object, nodes: Option<&Nodes<'_>>) -
         };
         Some(Detail::new(fact, next))
     })
-}
-
-/// A term without a selector matches no Pod.
-fn terms<'a>(pod: &'a Object, kind: &str) -> impl Iterator<Item = (&'a Value, Selector)> + use<'a> {
-    let required = items(&pod.value()["spec"]["affinity"][kind][REQUIRED]).iter();
-    required.filter_map(|term| Some((term, Selector::from_label_selector(term.get("labelSelector")?).ok()?)))
-}
-
-fn is_placed(pod: &Object) -> bool {
-    pod.at("/spec/nodeName").is_some() && !has_ended(pod)
 }
 
 fn replicas(walk: &Walk<'_>) -> usize {

@@ -5,17 +5,17 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{
+    demand::{nanos, requested},
     detail::Detail,
-    rollout,
+    placement, rollout,
     walk::Walk,
     wording::{is_similar, items, list, plain, quoted, text},
 };
 use crate::{
-    object::{Labels, Object, Quantity, Selector},
-    readiness::{pod::containers, workload},
+    object::{Labels, Object, template},
+    readiness::pod::spec,
 };
 
-pub(super) const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
 /// A request of this many CPUs has more likely lost its `m`.
 const IMPLAUSIBLE_CPUS: i128 = 50;
 
@@ -54,8 +54,7 @@ impl<'a> Nodes<'a> {
     pub fn unmet_selection(&self, pod: &Object) -> Option<Detail> {
         let selector = Labels::new(&pod.value()["spec"]["nodeSelector"]).iter();
         let mut wanted: Vec<_> = selector.map(|(key, value)| (key, vec![value], "nodeSelector")).collect();
-        let terms = items(&pod.value()["spec"]["affinity"]["nodeAffinity"][REQUIRED]["nodeSelectorTerms"]);
-        for rule in terms.iter().flat_map(|term| items(&term["matchExpressions"])) {
+        for rule in placement::node_terms(spec(pod)).iter().flat_map(|term| items(&term["matchExpressions"])) {
             if matches!(text(&rule["operator"]), "In" | "Exists") {
                 wanted.push((text(&rule["key"]), items(&rule["values"]).iter().map(text).collect(), "node affinity"));
             }
@@ -72,19 +71,14 @@ impl<'a> Nodes<'a> {
 
     /// Newer schedulers no longer name the taint. Only the subject has its tolerations: related Pods are trimmed.
     pub fn taints(&self, subject: &Object, pod: &Object) -> Option<Detail> {
-        let tolerations = workload::template(subject).map_or(&[][..], |it| items(&it["spec"]["tolerations"]));
-        let selector = Selector::from_labels(Labels::new(&pod.value()["spec"]["nodeSelector"]));
-        let candidates = self.0.iter().filter(|node| selector.matches(node.labels()));
-        let taints: BTreeSet<_> = candidates
-            .flat_map(|node| node.list_at("/spec/taints"))
-            .filter(|taint| taint["effect"] != "PreferNoSchedule" && !tolerations.iter().any(|it| tolerates(it, taint)))
-            .map(|taint| {
-                let value = taint["value"].as_str().map(|value| format!("={value}")).unwrap_or_default();
-                format!("{}{value}:{}", text(&taint["key"]), text(&taint["effect"]))
-            })
-            .collect();
-        let is_ill_health = taints.iter().all(|taint| taint.starts_with("node.kubernetes.io/"));
-        let next = if is_ill_health {
+        let candidates = self.0.iter().filter(|node| placement::selects(spec(pod), node));
+        let found: Vec<_> = candidates.flat_map(|node| placement::repelling(template::spec(subject), node)).collect();
+        let describe = |taint: &&Value| {
+            let value = taint["value"].as_str().map(|value| format!("={value}")).unwrap_or_default();
+            format!("{}{value}:{}", text(&taint["key"]), text(&taint["effect"]))
+        };
+        let taints: BTreeSet<_> = found.iter().map(describe).collect();
+        let next = if found.into_iter().all(placement::is_of_ill_health) {
             "mend the nodes: Kubernetes sets such a taint on one that is unwell; kubectl get nodes"
         } else {
             "add a toleration if the Pod belongs on those nodes, or else make room on the others"
@@ -102,7 +96,7 @@ impl<'a> Nodes<'a> {
 
     /// Whether even an empty node is too small, or else whether the Pod's predecessor has the room.
     pub fn shortage(&self, walk: &Walk<'_>, pod: &Object, resource: &str) -> Option<Detail> {
-        let wanted = requested(pod, resource);
+        let wanted = requested(spec(pod), resource);
         let sizes = self.0.iter().filter_map(|node| node.value()["status"]["allocatable"].get(resource));
         match sizes.max_by_key(|size| nanos(size)).filter(|size| nanos(size) > 0) {
             None => Some(Detail::new(
@@ -118,25 +112,9 @@ impl<'a> Nodes<'a> {
                 Some(Detail::new(format!("the largest node has {resource} {}", plain(largest)), next))
             }
             Some(_) => {
-                let holds = |old: &Object| wanted > 0 && requested(old, resource) >= wanted;
+                let holds = |old: &Object| wanted > 0 && requested(spec(old), resource) >= wanted;
                 rollout::held_by_old_pod(walk, &format!("that much {resource}"), holds)
             }
         }
     }
-}
-
-fn tolerates(toleration: &Value, taint: &Value) -> bool {
-    let fits = |field: &str| text(&toleration[field]).is_empty() || toleration[field] == taint[field];
-    let has_value = toleration["operator"] == "Exists" || text(&toleration["value"]) == text(&taint["value"]);
-    fits("key") && fits("effect") && has_value
-}
-
-pub(super) fn nanos(quantity: &Value) -> i128 {
-    Quantity::from_value(quantity).map_or(0, Quantity::nanos)
-}
-
-fn requested(pod: &Object, resource: &str) -> i128 {
-    let of = |holder: &Value| nanos(&holder["resources"]["requests"][resource]);
-    let together = pod.list_at("/spec/containers").iter().map(of).fold(0, i128::saturating_add);
-    containers(pod).map(of).chain([together, of(&pod.value()["spec"])]).max().unwrap_or(0)
 }

@@ -50,7 +50,7 @@ pub(super) fn symptoms(walk: &Walk<'_>, pod: &Object) -> Vec<Symptom> {
         found.extend(set_up::findings(walk, pod).into_iter().map(Symptom::from));
     }
     let has_not_started = walk.seen.lingering() && !Container::all(pod).any(|it| it.is_running());
-    if let Some(limit) = units::memory(pod).filter(|_| has_not_started || !found.is_empty()) {
+    if let Some(limit) = units::memory(&pod.value()["spec"]).filter(|_| has_not_started || !found.is_empty()) {
         return vec![limit.into()];
     }
     if found.is_empty() {

@@ -39,13 +39,23 @@ pub(super) fn action(handler: &Value) -> String {
     }
 }
 
-/// `names` are those of the ports that the container has.
-pub(super) fn lacks_port(level: Level, container: &str, kind: &str, name: &str, names: &[&str]) -> Finding {
-    let cause = format!("container \"{container}\" has no port named \"{name}\" for its {kind} probe");
-    Finding::new(level, cause).next(match names {
-        [] => "give the probe a port number, or declare a port of that name".to_owned(),
-        names => format!("use a port that it has: {}", quoted(names)),
-    })
+/// The port of a probe that connects to one.
+pub(super) fn port(probe: &Value) -> Option<&Value> {
+    ["httpGet", "tcpSocket", "grpc"].into_iter().find_map(|handler| probe[handler].get("port"))
+}
+
+/// The kubelet looks a port's name up in the probe's own container, and cannot run the probe without it.
+pub(super) fn unknown_port(container: &Value, kind: &str) -> Option<Finding> {
+    let name = port(&container[format!("{kind}Probe")])?.as_str()?;
+    let names: Vec<_> = items(&container["ports"]).iter().filter_map(|it| it["name"].as_str()).collect();
+    if names.contains(&name) || name.parse::<u16>().is_ok() {
+        return None;
+    }
+    let cause = format!("container \"{}\" has no port named \"{name}\" for its {kind} probe", text(&container["name"]));
+    Some(Finding::new(Level::Stuck, cause).next(match names.is_empty() {
+        true => "give the probe a port number, or declare a port of that name".to_owned(),
+        false => format!("use a port that it has: {}", quoted(names)),
+    }))
 }
 
 fn program(command: &[Value]) -> &str {
@@ -63,7 +73,7 @@ pub(super) fn first_word(line: &str) -> &str {
 /// A running container that has not passed its startup or readiness probe.
 pub(super) fn unready(walk: &Walk<'_>, container: &Container<'_>) -> Option<Finding> {
     let probe = Probe::awaited(container)?;
-    if let Some(finding) = probe.unknown_port().filter(|_| walk.seen.lingering()) {
+    if let Some(finding) = unknown_port(container.spec, probe.kind).filter(|_| walk.seen.lingering()) {
         return Some(finding);
     }
     if !probe.has_had_a_chance(walk) {
@@ -123,14 +133,6 @@ impl<'a> Probe<'a> {
         startup.or_else(|| Self::of(container, "readiness"))
     }
 
-    /// The kubelet looks a port's name up in the probe's own container, and cannot run the probe without it.
-    fn unknown_port(&self) -> Option<Finding> {
-        let name = ["httpGet", "tcpSocket"].into_iter().find_map(|handler| self.spec[handler]["port"].as_str())?;
-        let names: Vec<_> = items(&self.container.spec["ports"]).iter().filter_map(|it| it["name"].as_str()).collect();
-        let is_lacking = !names.contains(&name) && name.parse::<u16>().is_err();
-        is_lacking.then(|| lacks_port(Level::Stuck, self.container.name, self.kind, name, &names))
-    }
-
     fn seconds(&self, field: &str, default: u64) -> Duration {
         Duration::from_secs(self.spec[field].as_u64().unwrap_or(default))
     }
@@ -187,7 +189,7 @@ impl<'a> Probe<'a> {
     }
 
     fn advice(&self, reason: &str) -> Option<String> {
-        let port = ["httpGet", "tcpSocket", "grpc"].into_iter().find_map(|handler| self.spec[handler].get("port"))?;
+        let port = port(self.spec)?;
         let declared = items(&self.container.spec["ports"]);
         let is_declared = declared.iter().any(|it| it["containerPort"] == *port || it["name"] == *port);
         if !declared.is_empty() && !is_declared && !reason.starts_with("status") {

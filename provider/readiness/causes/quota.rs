@@ -1,15 +1,19 @@
 //! What to do about a ResourceQuota that refuses a Pod.
 
 use super::{
+    demand::share,
     detail::{Detail, with_details},
-    nodes::nanos,
     rollout,
     walk::Walk,
     wording::list,
 };
 use crate::{
     object::{Object, Quantity},
-    readiness::{Finding, pod::is_live, workload},
+    readiness::{
+        Finding,
+        pod::{is_live, spec},
+        workload,
+    },
 };
 
 /// One resource of `exceeded quota: q, requested: cpu=1,pods=1, used: cpu=2,pods=2, limited: cpu=2,pods=2`.
@@ -31,7 +35,7 @@ pub(super) fn explain(walk: &Walk<'_>, finding: Finding, quota: &str, reason: &s
         return finding.next(format!("{replicas} such Pods are over the limit: ask for less, or {raise}"));
     }
     let frees_enough = |old: &Object| {
-        excesses.iter().all(|it| it.used.saturating_sub(share(old, it.resource)) <= it.limit - it.requested)
+        excesses.iter().all(|it| it.used.saturating_sub(share(spec(old), it.resource)) <= it.limit - it.requested)
     };
     let held = excesses.first().map(|it| format!("the {} of ResourceQuota \"{quota}\"", it.resource));
     if let Some(detail) = held.and_then(|held| rollout::held_by_old_pod(walk, &held, frees_enough)) {
@@ -58,23 +62,14 @@ fn excesses(reason: &str) -> Option<Vec<Excess<'_>>> {
         .collect()
 }
 
-/// How much of a quota's resource a Pod's containers take.
-fn share(pod: &Object, resource: &str) -> i128 {
-    let (side, name) = match resource.split_once('.') {
-        _ if matches!(resource, "pods" | "count/pods") => return nanos(&1.into()),
-        Some((side @ ("limits" | "requests"), name)) => (side, name),
-        _ => ("requests", resource),
-    };
-    let containers = pod.list_at("/spec/containers").iter();
-    containers.map(|it| nanos(&it["resources"][side][name])).fold(0, i128::saturating_add)
-}
-
 /// Other workloads' Pods, the largest first.
 fn users(walk: &Walk<'_>, excesses: &[Excess<'_>]) -> String {
     let Some(excess) = excesses.first().filter(|_| walk.is_last_look()) else { return String::new() };
     let own = workload::pods(walk.seen);
     let mut pods = walk.list("v1", "Pod", walk.seen.subject().namespace()).unwrap_or_default();
-    pods.retain(|pod| is_live(pod) && share(pod, excess.resource) > 0 && !own.iter().any(|it| it.uid() == pod.uid()));
-    pods.sort_by_key(|pod| std::cmp::Reverse(share(pod, excess.resource)));
+    pods.retain(|pod| {
+        is_live(pod) && share(spec(pod), excess.resource) > 0 && !own.iter().any(|it| it.uid() == pod.uid())
+    });
+    pods.sort_by_key(|pod| std::cmp::Reverse(share(spec(pod), excess.resource)));
     list(pods.iter().map(|pod| format!("\"{}\"", pod.name())))
 }

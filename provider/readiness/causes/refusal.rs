@@ -2,9 +2,10 @@
 
 use super::{
     event::created,
+    ground::Ground,
     quota,
     walk::Walk,
-    wording::{between, kubectl, quoted},
+    wording::{kubectl, quoted},
 };
 use crate::{
     object::Object,
@@ -53,23 +54,15 @@ fn in_events(walk: &Walk<'_>, subject: &Object) -> Option<Finding> {
 /// With what a look at the cluster adds.
 fn looked_into(walk: &Walk<'_>, subject: &Object, message: &str) -> Finding {
     let finding = refused(subject, message);
-    if let Some(quota) = between(message, "exceeded quota: ", ",") {
-        quota::explain(walk, finding, quota, message)
-    } else if message.contains("RuntimeClass")
-        && let Some(classes) = names(walk, "node.k8s.io/v1", "RuntimeClass", None)
-    {
-        finding.next(format!("set runtimeClassName to one that exists: {classes}"))
-    } else if is_out_of_range(message)
-        && let Some(ranges) = names(walk, "v1", "LimitRange", subject.namespace())
-    {
-        finding.next(format!("change the Pod's resources to comply with LimitRange {ranges}"))
-    } else {
-        finding
-    }
-}
-
-fn is_out_of_range(message: &str) -> bool {
-    message.contains("usage per ") || message.contains("limit to request ratio")
+    let next = match Ground::of(message) {
+        Ground::FullQuota(quota) => return quota::explain(walk, finding, quota, message),
+        Ground::NoRuntimeClass => names(walk, "node.k8s.io/v1", "RuntimeClass", None)
+            .map(|classes| format!("set runtimeClassName to one that exists: {classes}")),
+        Ground::OutOfRange => names(walk, "v1", "LimitRange", subject.namespace())
+            .map(|ranges| format!("change the Pod's resources to comply with LimitRange {ranges}")),
+        _ => None,
+    };
+    Finding { next: next.or(finding.next), ..finding }
 }
 
 pub(super) fn refused(subject: &Object, message: &str) -> Finding {
@@ -78,38 +71,37 @@ pub(super) fn refused(subject: &Object, message: &str) -> Finding {
         .into_iter()
         .find_map(|mark| Some(message.split_once(mark)?.1))
         .unwrap_or(message);
-    if let Some(name) = between(reason, "serviceaccount \"", "\" not found") {
-        // A new namespace gets its default account a moment after it is created.
-        let level = if name == "default" { Level::Warning } else { Level::Stuck };
-        return Finding::new(level, format!("Pods are refused: ServiceAccount \"{name}\" does not exist"))
-            .next("create it in this namespace, or correct serviceAccountName")
-            .often_heals(true);
-    }
     let finding = Finding::new(Level::Stuck, format!("Pods are refused: {reason}"));
-    if reason.contains("exceeded quota: ") {
-        finding.next("ask for less, or raise the quota").often_heals(true)
-    } else if let Some(quota) = between(reason, "failed quota: ", ":") {
-        finding.next(format!(
+    match Ground::of(reason) {
+        Ground::NoAccount(name) => {
+            // A new namespace gets its default account a moment after it is created.
+            let level = if name == "default" { Level::Warning } else { Level::Stuck };
+            Finding::new(level, format!("Pods are refused: ServiceAccount \"{name}\" does not exist"))
+                .next("create it in this namespace, or correct serviceAccountName")
+                .often_heals(true)
+        }
+        Ground::FullQuota(_) => finding.next("ask for less, or raise the quota").often_heals(true),
+        Ground::Unstated(quota) => finding.next(format!(
             "set these in each container's resources, or by a LimitRange: ResourceQuota \"{quota}\" counts them"
-        ))
-    } else if reason.contains("violates PodSecurity") {
-        finding.next("change the Pod to comply, or the namespace's pod-security.kubernetes.io/enforce label")
-    } else if reason.contains("failed calling webhook") {
-        Finding { level: Level::Warning, ..finding }.next("check that the webhook's server is running")
-    } else if reason.contains("admission webhook") || reason.contains("ValidatingAdmissionPolicy") {
-        finding.next("change the Pod to comply with that policy")
-    } else if reason.contains("no PriorityClass") {
-        finding.next("kubectl get priorityclasses").often_heals(true)
-    } else if reason.contains("RuntimeClass") && reason.contains("not found") {
-        finding.next("create it, or correct runtimeClassName").often_heals(true)
-    } else if is_out_of_range(reason) {
-        let ranges = kubectl(subject, "get limitranges");
-        finding.next(format!("change the container's resources, or the LimitRange; {ranges}"))
-    } else if reason.contains("must be less than or equal to") && reason.contains(" limit") {
+        )),
+        Ground::PodSecurity => {
+            finding.next("change the Pod to comply, or the namespace's pod-security.kubernetes.io/enforce label")
+        }
+        Ground::SilentWebhook => {
+            Finding { level: Level::Warning, ..finding }.next("check that the webhook's server is running")
+        }
+        Ground::Policy(_) | Ground::Webhook => finding.next("change the Pod to comply with that policy"),
+        Ground::NoPriorityClass => finding.next("kubectl get priorityclasses").often_heals(true),
+        Ground::NoRuntimeClass => finding.next("create it, or correct runtimeClassName").often_heals(true),
+        Ground::OutOfRange => {
+            let ranges = kubectl(subject, "get limitranges");
+            finding.next(format!("change the container's resources, or the LimitRange; {ranges}"))
+        }
         // The template itself has passed the same validation.
-        finding.next("give the container a limit of its own: it gets this one as a LimitRange's default")
-    } else {
-        finding
+        Ground::Other if reason.contains("must be less than or equal to") && reason.contains(" limit") => {
+            finding.next("give the container a limit of its own: it gets this one as a LimitRange's default")
+        }
+        Ground::Other => finding,
     }
 }
 

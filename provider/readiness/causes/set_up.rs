@@ -5,18 +5,18 @@ use std::time::Duration;
 
 use super::{
     claim,
-    container::Container,
+    container::{Container, SECCOMP_ADVICE},
     detail::with_details,
     event::Event,
-    image, neighbours,
+    image,
     pod::PATIENCE_WITH_KUBELET,
     probe, reference, rollout,
     walk::Walk,
-    wording::{between, describe, text},
+    wording::{advice, between, text},
 };
 use crate::{
-    object::Object,
-    readiness::{Finding, Level, status::is_true},
+    object::{Object, pod_needs::claims},
+    readiness::{Finding, Level, pod, status::is_true},
 };
 
 const PATIENCE_WITH_HOOK: Duration = Duration::from_secs(10);
@@ -24,7 +24,7 @@ const PATIENCE_WITH_HOOK: Duration = Duration::from_secs(10);
 /// A sign in the kubelet's message, and what to do about it.
 const SANDBOX_ADVICE: [(&str, &str); 9] = [
     ("no runtime for", "correct the RuntimeClass's handler, or select the nodes that have that runtime"),
-    ("seccomp", "put the seccomp profile on the node, or use the type RuntimeDefault"),
+    SECCOMP_ADVICE,
     ("FQDN", "shorten the Pod's hostname or subdomain, or turn setHostnameAsFQDN off"),
     ("sysctl", "correct securityContext.sysctls"),
     ("/proc/sys/", "correct securityContext.sysctls"),
@@ -96,10 +96,6 @@ pub(super) fn findings(walk: &Walk<'_>, pod: &Object) -> Vec<Finding> {
     found
 }
 
-fn advice(table: &[(&str, &str)], reason: &str, pod: &Object) -> String {
-    table.iter().find(|(sign, _)| reason.contains(sign)).map_or_else(|| describe(pod), |(_, next)| (*next).to_owned())
-}
-
 /// The kubelet reports nothing more about a Pod until the hook has returned.
 fn hanging_hook(walk: &Walk<'_>, pod: &Object, events: &[Event<'_>]) -> Option<Finding> {
     Container::all(pod).filter(|_| walk.has_paused(PATIENCE_WITH_HOOK)).find_map(|container| {
@@ -131,7 +127,7 @@ fn volume_failure(walk: &Walk<'_>, pod: &Object, volume: &str, message: &str) ->
     let finding = Finding::new(Level::Warning, format!("{user} cannot be mounted: {reason}"));
     let holds = |old: &Object| {
         message.starts_with("Multi-Attach")
-            && neighbours::claims(old).any(|it| neighbours::claims(pod).any(|ours| ours == it))
+            && claims(pod::spec(old)).any(|it| claims(pod::spec(pod)).any(|ours| ours == it))
     };
     let detail = rollout::held_by_old_pod(walk, "this volume", holds);
     Some(with_details(finding.next(advice(&MOUNT_ADVICE, reason, pod)), detail))

@@ -1,15 +1,14 @@
 //! Why no PersistentVolume that someone has made by hand will do for a claim.
 
 use super::{
+    demand::nanos,
     detail::Detail,
-    neighbours::claims,
-    nodes::nanos,
     walk::{Lookup, Walk},
     wording::{items, list, plain, text},
 };
 use crate::{
-    object::{Object, Selector, watch::class_of_claim},
-    readiness::{Finding, Level},
+    object::{Object, Selector, pod_needs::claims, watch::class_of_claim},
+    readiness::{Finding, Level, pod::spec},
 };
 
 const MOST_NAMED: usize = 3;
@@ -74,7 +73,7 @@ pub(super) fn misfit(claim: &Object, volume: &Object) -> Option<Detail> {
 
 /// A volume that only some nodes can reach: the one that a claim is bound to, or one that it could be.
 pub(super) fn tied_to_nodes(walk: &Walk<'_>, pod: &Object) -> Option<Detail> {
-    claims(pod).find_map(|name| {
+    claims(spec(pod)).find_map(|name| {
         let Lookup::Found(claim) = walk.find("PersistentVolumeClaim", pod.namespace(), name) else { return None };
         let volume = match claim.str_at("/spec/volumeName").map(|name| walk.find("PersistentVolume", None, name)) {
             Some(Lookup::Found(volume)) => volume,

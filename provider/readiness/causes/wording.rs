@@ -64,6 +64,11 @@ pub(super) fn describe(object: &Object) -> String {
     kubectl(object, format_args!("describe {}", argument(object)))
 }
 
+/// The advice that a table has for the first of its signs that is in the message.
+pub(super) fn advice(table: &[(&str, &str)], message: &str, pod: &Object) -> String {
+    table.iter().find(|(sign, _)| message.contains(sign)).map_or_else(|| describe(pod), |(_, next)| (*next).to_owned())
+}
+
 pub(super) fn logs(LogSource { pod, container, previous, .. }: &LogSource) -> String {
     let previous = if *previous { " --previous" } else { "" };
     kubectl(pod, format_args!("logs {} -c {container}{previous}", pod.name()))

@@ -6,12 +6,11 @@ use jiff::SignedDuration;
 use serde_json::Value;
 
 use crate::{
-    object::{Object, json::items},
+    object::{Object, template},
     readiness::{
         Goal, Snapshot, Stable, State, Verdict,
         goal::timestamp,
         pod::{has_ended, is_ready, with_status},
-        workload,
     },
 };
 
@@ -31,10 +30,7 @@ pub(super) fn invalid_image(pods: &[&Object]) -> Option<Verdict> {
 
 /// Whether the Pods of this object have a container that counts as ready merely for having started.
 pub(super) fn must_hold(goal: &Goal, object: &Object) -> bool {
-    let Some(template) = workload::template(object) else { return false };
-    let list = |key: &str| items(&template["spec"][key]).iter();
-    let sidecars = list("initContainers").filter(|container| container["restartPolicy"] == "Always");
-    !goal.min_uptime.is_zero() && list("containers").chain(sidecars).any(is_unprobed)
+    !goal.min_uptime.is_zero() && template::lasting_containers(template::spec(object)).any(is_unprobed)
 }
 
 /// The verdict on Pods that their owner's status calls available: their new, unprobed containers must stay up.

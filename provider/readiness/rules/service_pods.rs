@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::{count, is_true};
 use crate::{
-    object::{Labels, Object, Selector, watch::selector_of},
+    object::{Labels, Object, Selector, template, watch::selector_of},
     readiness::{
         Filter, Goal, Need, Snapshot, View, causes,
         pod::{self, with_status},
@@ -140,7 +140,7 @@ fn workload_needs(service: &Object) -> [Need; 3] {
 
 fn makes_pods_for(service: &Object, workload: &Object) -> bool {
     let selects = |selector: Selector| {
-        workload::template(workload).is_some_and(|pod| selector.matches(Labels::new(&pod["metadata"]["labels"])))
+        template::of(workload).is_some_and(|pod| selector.matches(Labels::new(&pod["metadata"]["labels"])))
     };
     workload.namespace() == service.namespace()
         && workload.int_at("/spec/replicas") != Some(0)

@@ -3,14 +3,11 @@
 use serde_json::{Value, json};
 
 use super::{
-    super::{
-        refusal::refused,
-        wording::{between, plain},
-    },
-    Change, Lookup, Outlook, makers, outline, pod_security, template,
+    super::{ground::Ground, refusal::refused, wording::plain},
+    Change, Lookup, Outlook, makers, outline, pod_security,
 };
 use crate::{
-    object::{Gvk, Object, ObjectRef, Quantity, json::items},
+    object::{Gvk, Object, ObjectRef, Quantity, json::items, template},
     property::value::{contains_unknown, is_unknown_text},
     readiness::{Finding, Level},
 };
@@ -68,10 +65,10 @@ impl TrialPod {
 
     /// Leaves out a reference that was refused, which the run may yet create. Returns whether there was one.
     pub fn leave_out(&mut self, refusal: &str) -> bool {
-        let fields: &[&str] = match refusal {
-            _ if refusal.contains("looking up service account") => &["serviceAccountName", "serviceAccount"],
-            _ if refusal.contains("no PriorityClass") => &["priorityClassName"],
-            _ if refusal.contains("RuntimeClass") && refusal.contains("not found") => &["runtimeClassName"],
+        let fields: &[&str] = match Ground::of(refusal) {
+            Ground::NoAccount(_) => &["serviceAccountName", "serviceAccount"],
+            Ground::NoPriorityClass => &["priorityClassName"],
+            Ground::NoRuntimeClass => &["runtimeClassName"],
             _ => return false,
         };
         self.is_exact = false;
@@ -102,25 +99,25 @@ fn lasting(workload: &Object, message: &str, is_exact: bool, outlook: &Outlook<'
     let exists = |kind| outlook.live("v1", kind, namespace).is_some_and(|all| !all.is_empty());
     // The Pod's name is random.
     let finding = refused(workload, message.split_once("\" is invalid: ").map_or(message, |(_, reason)| reason));
-    let holds = if message.contains("violates PodSecurity") {
-        relabelled(workload, outlook) == Some(false)
-    } else if message.contains("usage per ") || message.contains("limit to request ratio") {
-        stays("LimitRange") && exists("LimitRange")
-    } else if message.contains("failed quota") {
-        stays("LimitRange") && stays("ResourceQuota") && exists("ResourceQuota") && (outlook.is_whole || is_exact)
-    } else if !is_exact || may_change_policies(workload, outlook) {
-        false
-    } else if let Some(policy) = between(message, "ValidatingAdmissionPolicy '", "'") {
-        // The controller asks under another identity than the preview does.
-        let policy = outlook.get(&format!("{ADMISSION}/v1"), "ValidatingAdmissionPolicy", None, policy);
-        let text = if let Lookup::Found(policy) = policy { policy.value().to_string() } else { return None };
-        let is_adjustable =
-            text.contains("paramKind") && outlook.planned.all().any(|it| it.object.kind() == "ConfigMap");
-        !text.contains("userInfo") && !text.contains("authorizer") && !is_adjustable
-    } else if message.contains("admission webhook") && message.contains("denied the request") {
-        return Some(Finding { level: Level::Warning, ..finding });
-    } else {
-        message.contains("\" is invalid: ") && stays("LimitRange")
+    let holds = match Ground::of(message) {
+        Ground::PodSecurity => relabelled(workload, outlook) == Some(false),
+        Ground::OutOfRange => stays("LimitRange") && exists("LimitRange"),
+        Ground::Unstated(_) => {
+            stays("LimitRange") && stays("ResourceQuota") && exists("ResourceQuota") && (outlook.is_whole || is_exact)
+        }
+        _ if !is_exact || may_change_policies(workload, outlook) => false,
+        Ground::Policy(name) => {
+            // The controller asks under another identity than the preview does.
+            let policy = outlook.get(&format!("{ADMISSION}/v1"), "ValidatingAdmissionPolicy", None, name);
+            let text = if let Lookup::Found(policy) = policy { policy.value().to_string() } else { return None };
+            let is_adjustable =
+                text.contains("paramKind") && outlook.planned.all().any(|it| it.object.kind() == "ConfigMap");
+            !text.contains("userInfo") && !text.contains("authorizer") && !is_adjustable
+        }
+        Ground::Webhook if message.contains("denied the request") => {
+            return Some(Finding { level: Level::Warning, ..finding });
+        }
+        _ => message.contains("\" is invalid: ") && stays("LimitRange"),
     };
     holds.then_some(finding)
 }

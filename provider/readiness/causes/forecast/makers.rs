@@ -3,12 +3,14 @@
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Change, Planned, template};
+use super::{Change, Planned};
 use crate::{
     object::{
         Object, ObjectRef,
         json::{items, text},
+        pod_needs,
         scope::Scope,
+        template,
     },
     property::value::{contains_unknown, is_unknown_text},
     readiness::rules,
@@ -96,7 +98,7 @@ fn lets_write(change: &Change, wanted: &ObjectRef, verbs: &[&str]) -> bool {
             is_near(object, wanted)
                 && !matches!(account, "" | "default")
                 // It cannot make what it needs in order to start.
-                && !super::references::of(template::spec(object)).iter().any(|it| it.is_to(wanted))
+                && !pod_needs::required(template::spec(object)).iter().any(|it| it.is_to(wanted))
         }
         _ => false,
     }

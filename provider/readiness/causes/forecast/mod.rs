@@ -4,17 +4,16 @@
 //! known yet may prove it wrong.
 
 mod admission;
+mod amounts;
 mod makers;
 mod outline;
 mod outlook;
 mod planned;
 mod pod_security;
-pub mod quantity;
 mod quota;
-pub mod references;
+mod references;
 mod storage;
-pub mod surge;
-pub mod template;
+mod surge;
 #[cfg(test)]
 mod tests;
 mod wiring;
@@ -28,7 +27,7 @@ pub use outlook::Outlook;
 pub use planned::{Change, Planned};
 
 use crate::{
-    object::{Object, ObjectRef},
+    object::{Object, ObjectRef, template},
     property::value::UNKNOWN,
     readiness::{Finding, Level},
 };
@@ -75,7 +74,10 @@ pub fn of_change(change: &Change, outlook: &Outlook<'_>) -> Vec<Forecast> {
     let mut all = match object.kind() {
         "HorizontalPodAutoscaler" => about(object, "scale", wiring::of_autoscaler(object, outlook)),
         "Ingress" => about(object, "serve", wiring::of_ingress(change, outlook)),
-        "PersistentVolumeClaim" => about(object, "be bound", storage::of_claim(object, outlook)),
+        "PersistentVolumeClaim" => {
+            [about(object, "be bound", storage::unbound(object, outlook)), amounts::of_claim(object, object.value())]
+                .concat()
+        }
         "Service" => about(object, "serve", wiring::of_service(object, outlook).unwrap_or_default()),
         _ => of_workload(change, outlook),
     };
@@ -88,16 +90,15 @@ fn of_workload(change: &Change, outlook: &Outlook<'_>) -> Vec<Forecast> {
     let mut findings = references::findings(workload, outlook);
     findings.extend(admission::finding(change, outlook));
     findings.extend(storage::of_templates(change, outlook));
-    let (limits, requests): (Vec<_>, Vec<_>) =
-        quantity::milli_memory(spec).into_iter().partition(|it| it.level == Level::Stuck);
     let (unready, unwatched): (Vec<_>, Vec<_>) =
         wiring::of_probes(spec).into_iter().partition(|it| it.level == Level::Stuck);
     let room = quota::finding(change, outlook).or_else(|| surge::finding(change, outlook));
     [
-        about(workload, "start", findings.into_iter().chain(limits)),
+        about(workload, "start", findings),
+        amounts::of_workload(workload),
         about(workload, if change.before.is_some() { "roll out" } else { "start" }, room),
         about(workload, "be ready", unready),
-        about(workload, "run as meant", requests.into_iter().chain(unwatched)),
+        about(workload, "run as meant", unwatched),
     ]
     .concat()
 }

@@ -2,9 +2,9 @@
 
 use serde_json::{Map, Value, json};
 
-use super::template;
+use super::super::probe;
 use crate::{
-    object::{Object, json::items, scope::Scope},
+    object::{Object, json::items, scope::Scope, template},
     property::value::is_unknown,
     readiness::custom,
 };
@@ -43,7 +43,7 @@ pub fn outline(object: &Object) -> Object {
         "ValidatingAdmissionPolicy" => copy(&["spec"]),
         kind if WITH_SPEC.contains(&kind) || template::path(&gvk).is_some() => {
             copy(&["spec"]);
-            ["phase", "used", "loadBalancer"].iter().for_each(|key| copy(&["status", key]));
+            ["phase", "loadBalancer"].iter().for_each(|key| copy(&["status", key]));
             strip_commands(&mut outline);
         }
         _ => {}
@@ -83,8 +83,7 @@ fn strip_commands(outline: &mut Object) {
     for container in lists.filter_map(|(_, list)| list.as_array_mut()).flatten().filter_map(Value::as_object_mut) {
         container.retain(|key, _| !matches!(key.as_str(), "args" | "command" | "lifecycle"));
         for probe in container.iter_mut().filter(|(key, _)| key.ends_with("Probe")).map(|(_, probe)| probe) {
-            let port = ["httpGet", "tcpSocket"].iter().find_map(|handler| probe[handler].get("port"));
-            *probe = json!({"tcpSocket": {"port": port}});
+            *probe = json!({"tcpSocket": {"port": probe::port(probe)}});
         }
         if let Some(env) = container.get_mut("env") {
             *env = items(env).iter().filter(|it| it.get("valueFrom").is_some()).cloned().collect();

@@ -7,9 +7,9 @@ use std::{
 
 use serde_json::Value;
 
-use super::{Trial, outline, template};
+use super::{Trial, outline};
 use crate::{
-    object::{Gvk, Object, ObjectRef},
+    object::{Gvk, Object, ObjectRef, pod_needs, template},
     property::value::is_unknown_text,
 };
 
@@ -171,7 +171,7 @@ impl Planned {
     /// The namespaces in which something that Pods use goes, or loses a key.
     pub fn namespaces_with_losses(&self) -> BTreeSet<String> {
         let shrinking = self.changes.iter().filter(|(_, it)| it.dropped_keys().next().is_some()).map(|(key, _)| key);
-        let is_used = |it: &&Key| it.0.is_empty() && super::references::KINDS.contains(&it.1.as_str());
+        let is_used = |it: &&Key| it.0.is_empty() && pod_needs::KINDS.contains(&it.1.as_str());
         shrinking.chain(&self.removed).filter(is_used).filter_map(|it| it.2.clone()).collect()
     }
 }

@@ -2,9 +2,8 @@
 
 use serde_json::Value;
 
-use super::template;
 use crate::{
-    object::{Object, json::items},
+    object::{Object, json::items, template},
     property::value::contains_unknown,
 };
 

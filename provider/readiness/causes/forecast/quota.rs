@@ -4,13 +4,14 @@
 
 use serde_json::Value;
 
-use super::{super::wording::count, Change, Outlook, Trial, surge, template};
+use super::{
+    super::{demand::share, rollout, wording::count},
+    Change, Outlook, Trial,
+};
 use crate::{
-    object::{Gvk, Object, Quantity, json::items},
+    object::{Gvk, Object, Quantity, template},
     readiness::{Finding, Level, pod},
 };
-
-const ONE: i128 = 1_000_000_000;
 
 pub(super) fn finding(change: &Change, outlook: &Outlook<'_>) -> Option<Finding> {
     let mut quotas = outlook.list("v1", "ResourceQuota", change.object.namespace())?;
@@ -24,13 +25,13 @@ pub(super) fn finding(change: &Change, outlook: &Outlook<'_>) -> Option<Finding>
 
 fn exceeded(change: &Change, quota: &Object, resource: &str, hard: Quantity, outlook: &Outlook<'_>) -> Option<Finding> {
     let workload = &*change.object;
-    let (each, replicas) = (usage(pod_spec(change), resource), template::replicas(workload));
+    let (each, replicas) = (share(pod_spec(change), resource), template::replicas(workload));
     if each == 0 {
         return None;
     }
     let held =
-        |it: &Change| outlook.pods_of(&it.object).iter().map(|pod| usage(template::spec(pod), resource)).sum::<i128>();
-    let wanted = |it: &Change| usage(pod_spec(it), resource).saturating_mul(template::replicas(&it.object).into());
+        |it: &Change| outlook.pods_of(&it.object).iter().map(|pod| share(template::spec(pod), resource)).sum::<i128>();
+    let wanted = |it: &Change| share(pod_spec(it), resource).saturating_mul(template::replicas(&it.object).into());
     // Until the plan is whole, any other Pod may yet be scaled away. A Job gives its share back in any case.
     let mut others = 0;
     if outlook.is_whole
@@ -39,7 +40,7 @@ fn exceeded(change: &Change, quota: &Object, resource: &str, hard: Quantity, out
     {
         let pods = outlook.live("v1", "Pod", workload.namespace())?;
         let running = pods.into_iter().filter(|it| pod::is_live(it) && it.label("job-name").is_none());
-        others = running.map(|pod| usage(template::spec(pod), resource)).sum::<i128>() - held(change);
+        others = running.map(|pod| share(template::spec(pod), resource)).sum::<i128>() - held(change);
         for kind in ["Deployment", "StatefulSet"] {
             let planned = outlook.planned.of_kind(&Gvk::new("apps/v1", kind), workload.namespace());
             let peers = planned.into_iter().filter(|it| it.object.reference() != workload.reference());
@@ -59,10 +60,11 @@ fn exceeded(change: &Change, quota: &Object, resource: &str, hard: Quantity, out
             Finding::new(Level::Stuck, format!("Pods are refused: {cause}")).next("ask for less, or raise the quota"),
         );
     }
-    let is_blocked = change.rolls && surge::starts_new_pod_first(workload) && held(change).saturating_add(each) > room;
+    let is_blocked =
+        change.rolls && rollout::starts_new_pod_first(workload) && held(change).saturating_add(each) > room;
     let keeps_all = outlook.pods_of(workload).len() <= usize::try_from(replicas).unwrap_or_default();
     (is_blocked && keeps_all && held(change) > 0)
-        .then(|| surge::in_own_way(workload, &format!("the {resource} of ResourceQuota \"{name}\"")))
+        .then(|| rollout::in_own_way(workload, &format!("the {resource} of ResourceQuota \"{name}\"")))
 }
 
 fn pod_spec(change: &Change) -> &Value {
@@ -70,24 +72,4 @@ fn pod_spec(change: &Change) -> &Value {
         Some(Trial::Admitted(pod)) => template::spec(pod),
         _ => template::spec(&change.object),
     }
-}
-
-/// In billionths. `resource` is a key of a quota.
-fn usage(pod_spec: &Value, resource: &str) -> i128 {
-    let (sides, name): (&[&str], _) = match resource.split_once('.') {
-        _ if matches!(resource, "pods" | "count/pods") => return ONE,
-        Some(("limits", name)) => (&["limits"], name),
-        // A limit stands in for a request that is absent.
-        Some(("requests", name)) => (&["requests", "limits"], name),
-        _ => (&["requests", "limits"], resource),
-    };
-    let of = |holder: &Value| {
-        let given = sides.iter().find_map(|side| holder["resources"][side].get(name));
-        // Sums of these cannot overflow.
-        given.and_then(|it| Quantity::from_value(it).ok()).map_or(0, |it| it.nanos().clamp(0, 1 << 96))
-    };
-    let (sidecars, first): (Vec<_>, Vec<_>) =
-        items(&pod_spec["initContainers"]).iter().partition(|it| it["restartPolicy"] == "Always");
-    let together = items(&pod_spec["containers"]).iter().chain(sidecars).map(of).sum();
-    first.into_iter().chain([pod_spec]).map(of).fold(together, i128::max)
 }

@@ -6,86 +6,17 @@ use super::{
     super::reference::{missing_class, missing_key, missing_object},
     Lookup, Outlook, makers,
     planned::keys,
-    template,
 };
 use crate::{
     object::{
         Gvk, Object, ObjectRef,
         json::{items, text},
+        pod_needs::{self, Reference},
+        template,
     },
     property::value::is_unknown_text,
     readiness::{Finding, Level},
 };
-
-/// Those of the core group.
-pub(super) const KINDS: [&str; 4] = ["ConfigMap", "PersistentVolumeClaim", "Secret", "ServiceAccount"];
-const PULLER: &str = "imagePullSecrets";
-
-pub struct Reference<'a> {
-    api_version: &'static str,
-    kind: &'static str,
-    name: &'a str,
-    keys: Vec<&'a str>,
-    /// Such as `container "main"`.
-    user: String,
-}
-
-impl Reference<'_> {
-    pub fn target(&self, namespace: Option<&str>) -> ObjectRef {
-        ObjectRef::new(Gvk::new(self.api_version, self.kind), namespace, self.name)
-    }
-
-    pub(super) fn is_to(&self, object: &ObjectRef) -> bool {
-        self.kind == object.gvk.kind && self.name == object.name
-    }
-}
-
-/// Without the optional ones.
-pub fn of(pod_spec: &Value) -> Vec<Reference<'_>> {
-    let mut found = Vec::new();
-    let mut add = |kind, source, user: &str| found.extend(to(kind, source, user));
-    for container in template::containers(pod_spec) {
-        let user = format!("container \"{}\"", text(&container["name"]));
-        for source in items(&container["env"]).iter().map(|it| &it["valueFrom"]).chain(items(&container["envFrom"])) {
-            ["configMapKeyRef", "configMapRef"].iter().for_each(|it| add("ConfigMap", &source[it], &user));
-            ["secretKeyRef", "secretRef"].iter().for_each(|it| add("Secret", &source[it], &user));
-        }
-    }
-    for volume in items(&pod_spec["volumes"]) {
-        let user = format!("volume \"{}\"", text(&volume["name"]));
-        // The scheduler wants every claim, and the kubelet only the volumes that a container mounts.
-        add("PersistentVolumeClaim", &volume["persistentVolumeClaim"], &user);
-        let mut mounts = template::containers(pod_spec).flat_map(|it| items(&it["volumeMounts"]));
-        if mounts.any(|mount| mount["name"] == volume["name"]) {
-            for source in [volume].into_iter().chain(items(&volume["projected"]["sources"])) {
-                add("ConfigMap", &source["configMap"], &user);
-                add("Secret", &source["secret"], &user);
-            }
-        }
-    }
-    items(&pod_spec[PULLER]).iter().for_each(|it| add("Secret", it, PULLER));
-    let account = [&pod_spec["serviceAccountName"], &pod_spec["serviceAccount"]].into_iter().find(|it| it.is_string());
-    account.into_iter().for_each(|it| add("ServiceAccount", it, "the Pod"));
-    for claim in items(&pod_spec["resourceClaims"]) {
-        add("ResourceClaim", &claim["resourceClaimName"], "the Pod");
-        add("ResourceClaimTemplate", &claim["resourceClaimTemplateName"], "the Pod");
-    }
-    found
-}
-
-fn to<'a>(kind: &'static str, source: &'a Value, user: &str) -> Option<Reference<'a>> {
-    let name =
-        [source, &source["name"], &source["secretName"], &source["claimName"]].into_iter().find_map(Value::as_str);
-    let keys = [source].into_iter().chain(items(&source["items"])).filter_map(|it| it["key"].as_str());
-    Some(Reference {
-        api_version: if KINDS.contains(&kind) { "v1" } else { "resource.k8s.io/v1" },
-        kind,
-        name: name
-            .filter(|it| !it.is_empty() && source.get("optional").is_none_or(|it| it.is_null() || *it == false))?,
-        keys: keys.filter(|key| !is_unknown_text(key)).collect(),
-        user: user.to_owned(),
-    })
-}
 
 pub(super) fn findings(workload: &Object, outlook: &Outlook<'_>) -> Vec<Finding> {
     let spec = template::spec(workload);
@@ -121,11 +52,11 @@ pub(super) fn losses(workload: &Object, outlook: &Outlook<'_>) -> Vec<Finding> {
 /// One for each object, in the name of its first user.
 fn distinct(pod_spec: &Value) -> Vec<Reference<'_>> {
     let mut all: Vec<Reference<'_>> = Vec::new();
-    for mut reference in of(pod_spec) {
+    for mut reference in pod_needs::required(pod_spec) {
         let earlier = || all.iter().filter(|it| (it.kind, it.name) == (reference.kind, reference.name));
         let (is_first, seen) =
             (earlier().next().is_none(), earlier().flat_map(|it| it.keys.clone()).collect::<Vec<_>>());
-        reference.keys.retain(|key| !seen.contains(key));
+        reference.keys.retain(|key| !seen.contains(key) && !is_unknown_text(key));
         if is_first || !reference.keys.is_empty() {
             all.push(reference);
         }
@@ -153,7 +84,7 @@ fn judge(reference: &Reference<'_>, namespace: Option<&str>, outlook: &Outlook<'
             missing_object(kind, name, user, beside.iter().map(|it| it.object.name()))
         }
     };
-    if user != PULLER {
+    if !reference.is_pull_secret() {
         return vec![finding];
     }
     // A public image needs none, and many clusters copy theirs into each new namespace.

@@ -2,19 +2,14 @@
 
 use serde_json::Value;
 
-use super::{super::claim::no_default_class, Change, Lookup, Outlook, makers, quantity::milli_bytes, references};
+use super::{super::claim::no_default_class, Change, Lookup, Outlook, makers, references};
 use crate::{
     object::{Gvk, Object, ObjectRef, json::text, watch::class_of_claim},
     property::value::contains_unknown,
-    readiness::{Finding, Level},
+    readiness::Finding,
 };
 
 const CLASS: (&str, &str) = ("storage.k8s.io/v1", "StorageClass");
-
-pub(super) fn of_claim(claim: &Object, outlook: &Outlook<'_>) -> Option<Finding> {
-    let size = claim.at("/spec/resources/requests/storage").unwrap_or(&Value::Null);
-    unbound(claim, outlook).or_else(|| milli_bytes(size, "the storage request", Level::Warning))
-}
 
 /// The claims of a StatefulSet outlive it, so one that is there already will do.
 pub(super) fn of_templates(change: &Change, outlook: &Outlook<'_>) -> Vec<Finding> {
@@ -22,14 +17,14 @@ pub(super) fn of_templates(change: &Change, outlook: &Outlook<'_>) -> Vec<Findin
     let judge = |template: &Value| {
         let name = format!("{}-{}-0", text(&template["metadata"]["name"]), set.name());
         let first = ObjectRef::new(Gvk::new("v1", "PersistentVolumeClaim"), set.namespace(), &name);
-        let finding = of_claim(&Object::new(template.clone()), outlook)?;
+        let finding = unbound(&Object::new(template.clone()), outlook)?;
         let is_new = outlook.planned.change(&first).is_none() && matches!(outlook.read(&first), Lookup::Absent);
         is_new.then(|| Finding { cause: format!("PersistentVolumeClaim \"{name}\": {}", finding.cause), ..finding })
     };
     set.list_at("/spec/volumeClaimTemplates").iter().filter_map(judge).collect()
 }
 
-fn unbound(claim: &Object, outlook: &Outlook<'_>) -> Option<Finding> {
+pub(super) fn unbound(claim: &Object, outlook: &Outlook<'_>) -> Option<Finding> {
     if !outlook.is_whole || claim.at("/spec/volumeName").is_some() || claim.at("/spec").is_none_or(contains_unknown) {
         return None;
     }

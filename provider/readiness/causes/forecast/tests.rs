@@ -107,7 +107,7 @@ fn a_strategy_starts_the_new_pod_first_when_unavailability_rounds_to_nothing() {
     ] {
         let mut deployment = web(replicas, &json!({}));
         deployment.set(&["spec", "strategy"], strategy.clone());
-        assert_eq!(surge::starts_new_pod_first(&deployment), expected, "{replicas} {strategy}");
+        assert_eq!(super::super::rollout::starts_new_pod_first(&deployment), expected, "{replicas} {strategy}");
     }
 }
 
@@ -164,6 +164,6 @@ fn a_service_may_select_by_what_a_controller_or_an_operator_adds() {
 fn only_less_than_a_megabyte_in_thousandths_is_a_slip() {
     for (amount, expected) in [("128m", 1), ("128M", 0), ("107374182400m", 0), ("0m", 0), ("m", 0)] {
         let spec = json!({"containers": [{"resources": {"limits": {"memory": amount, "cpu": "128m"}}}]});
-        assert_eq!(quantity::milli_memory(&spec).len(), expected, "{amount}");
+        assert_eq!(amounts::of_workload(&web(1, &spec)).len(), expected, "{amount}");
     }
 }

@@ -12,12 +12,12 @@ use super::{
         service::{near_miss, unknown_ports},
         wording::{items, list, plain, text},
     },
-    Change, Lookup, Outlook, makers, references, template,
+    Change, Lookup, Outlook, makers, references,
 };
 use crate::{
-    object::{Gvk, Labels, Object, ObjectRef, Selector, scope::Scope},
+    object::{Gvk, Labels, Object, ObjectRef, Selector, scope::Scope, template},
     property::value::contains_unknown,
-    readiness::{Finding, Level, pod},
+    readiness::{Finding, Level, backend, pod},
 };
 
 /// Parts of the labels that a controller gives its Pods, and that no template shows.
@@ -37,7 +37,7 @@ pub(super) fn of_service(service: &Object, outlook: &Outlook<'_>) -> Option<Vec<
     let planned = kinds.flat_map(|(version, kind)| outlook.planned.of_kind(&Gvk::new(version, kind), namespace));
     let planned: Vec<_> = planned.map(|it| &*it.object).collect();
     let is_open = |it: &&Object| {
-        template::of(it).is_some_and(|it| {
+        template::of(it).is_none_or(|it| {
             !it.is_object() || !it["metadata"].is_object() || contains_unknown(&it["metadata"]["labels"])
         })
     };
@@ -112,18 +112,13 @@ fn ports(service: &Object, pods: &[Object]) -> Option<Vec<Finding>> {
     Some(found)
 }
 
-/// An outline has the port of any probe under `tcpSocket`.
 pub(super) fn of_probes(pod_spec: &Value) -> Vec<Finding> {
     let mut found = Vec::new();
     for container in template::containers(pod_spec).filter(|it| !contains_unknown(&it["ports"])) {
-        let names: Vec<_> = items(&container["ports"]).iter().filter_map(|it| it["name"].as_str()).collect();
         // A liveness probe that cannot run is passed over, and the others never pass.
         for (kind, level) in [("startup", Level::Stuck), ("readiness", Level::Stuck), ("liveness", Level::Warning)] {
-            let probe = &container[format!("{kind}Probe")];
-            let port = Some(&probe["tcpSocket"]["port"]).filter(|it| !contains_unknown(it));
-            let is_lacking = |name: &&str| !names.contains(name) && name.parse::<u16>().is_err();
-            let Some(name) = port.and_then(Value::as_str).filter(is_lacking) else { continue };
-            found.push(probe::lacks_port(level, text(&container["name"]), kind, name, &names));
+            let is_known = !contains_unknown(&container[format!("{kind}Probe")]);
+            found.extend(probe::unknown_port(container, kind).filter(|_| is_known).map(|it| Finding { level, ..it }));
         }
     }
     found
@@ -131,9 +126,8 @@ pub(super) fn of_probes(pod_spec: &Value) -> Vec<Finding> {
 
 pub(super) fn of_ingress(change: &Change, outlook: &Outlook<'_>) -> Vec<Finding> {
     let ingress = &*change.object;
-    let paths = ingress.list_at("/spec/rules").iter().flat_map(|rule| items(&rule["http"]["paths"]));
-    let backends = ingress.at("/spec/defaultBackend").into_iter().chain(paths.map(|path| &path["backend"]));
-    let mut found: Vec<_> = backends.filter_map(|it| backend(&it["service"], ingress.namespace(), outlook)).collect();
+    let mut found: Vec<_> =
+        backend::all(ingress).filter_map(|it| of_backend(it, ingress.namespace(), outlook)).collect();
     let (pointer, version) = ("/spec/ingressClassName", "networking.k8s.io/v1");
     let name = ingress.str_at(pointer).filter(|_| change.changes(pointer)).unwrap_or_default();
     // Some controllers serve a class that has no object.
@@ -145,34 +139,24 @@ pub(super) fn of_ingress(change: &Change, outlook: &Outlook<'_>) -> Vec<Finding>
     found
 }
 
-fn backend(backend: &Value, namespace: Option<&str>, outlook: &Outlook<'_>) -> Option<Finding> {
-    let (name, port) = (backend["name"].as_str()?, &backend["port"]);
-    // The AWS controller's actions are backends in name only.
-    if port["name"] == "use-annotation" || contains_unknown(port) {
-        return None;
-    }
+fn of_backend(backend: &Value, namespace: Option<&str>, outlook: &Outlook<'_>) -> Option<Finding> {
+    let name = backend["name"].as_str().filter(|_| !contains_unknown(backend))?;
     let service = match outlook.get("v1", "Service", namespace, name) {
         Lookup::Unknown => return None,
         Lookup::Found(service) => service,
         Lookup::Absent | Lookup::Removed => {
             let beside = outlook.planned.of_kind(&Gvk::new("v1", "Service"), namespace);
-            return Some(missing_object("Service", name, "a backend", beside.iter().map(|it| it.object.name())));
+            let finding = missing_object("Service", name, "a backend", beside.iter().map(|it| it.object.name()));
+            return Some(Finding { cause: backend::absence(backend), ..finding });
         }
     };
     let ports = service.at("/spec/ports").filter(|it| !contains_unknown(it)).map(items)?;
-    let (field, wanted) = [("name", "name"), ("port", "number")]
-        .into_iter()
-        .find_map(|(field, key)| Some((field, port.get(key).filter(|it| !it.is_null() && **it != "")?)))?;
-    let is_lacking =
-        service.str_at("/spec/type") != Some("ExternalName") && ports.iter().all(|it| it[field] != *wanted);
     let describe = |it: &Value| match it["name"].as_str() {
         Some(name) => format!("\"{name}\" ({})", plain(&it["port"])),
         None => plain(&it["port"]),
     };
-    is_lacking.then(|| {
-        Finding::new(Level::Stuck, format!("Service \"{name}\" has no port {wanted}, and a backend needs it"))
-            .next(format!("use a port that it has: {}", list(ports.iter().map(describe))))
-    })
+    let finding = Finding::new(Level::Stuck, backend::lacking_port(backend, service)?);
+    Some(finding.next(format!("use a port that it has: {}", list(ports.iter().map(describe)))))
 }
 
 pub(super) fn of_autoscaler(autoscaler: &Object, outlook: &Outlook<'_>) -> Option<Finding> {

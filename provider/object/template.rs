@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::object::{Gvk, Object, json::items};
+use super::{Gvk, Object, json::items};
 
 /// Every kind that makes Pods, but for those that a Deployment or a CronJob makes in turn.
 pub const WORKLOADS: [(&str, &str); 5] = [
@@ -25,8 +25,10 @@ pub fn path(gvk: &Gvk) -> Option<&'static [&'static str]> {
     }
 }
 
+/// The Pod that an object is, or that it makes copies of. A custom kind is taken to keep it where a Deployment does.
 pub fn of(object: &Object) -> Option<&Value> {
-    Some(path(&object.gvk())?.iter().fold(object.value(), |node, key| &node[key]))
+    let path = path(&object.gvk()).unwrap_or(&["spec", "template"]);
+    path.iter().try_fold(object.value(), |node, key| node.get(key)).filter(|it| !it.is_null())
 }
 
 /// Null for an object that makes no Pods.
@@ -37,6 +39,12 @@ pub fn spec(object: &Object) -> &Value {
 /// Init containers first.
 pub fn containers(pod_spec: &Value) -> impl Iterator<Item = &Value> {
     items(&pod_spec["initContainers"]).iter().chain(items(&pod_spec["containers"]))
+}
+
+/// Sidecars and the main containers.
+pub fn lasting_containers(pod_spec: &Value) -> impl Iterator<Item = &Value> {
+    let sidecars = items(&pod_spec["initContainers"]).iter().filter(|it| it["restartPolicy"] == "Always");
+    sidecars.chain(items(&pod_spec["containers"]))
 }
 
 /// How many Pods it runs at once, at least. What is not known yet may be nothing.
