@@ -49,11 +49,13 @@ pub fn lasting_containers(pod_spec: &Value) -> impl Iterator<Item = &Value> {
 
 /// How many Pods it runs at once, at least. What is not known yet may be nothing.
 pub fn replicas(object: &Object) -> i64 {
-    let count = |pointer| object.at(pointer).map_or(1, |it| it.as_i64().unwrap_or(0));
-    let is_held = ["/spec/paused", "/spec/suspend"].iter().any(|it| object.at(it).is_some_and(|flag| *flag != false));
+    let own = &object.value()["spec"];
+    let spec = own.get("jobTemplate").map_or(own, |it| &it["spec"]);
+    let count = |field: &str| if spec[field].is_null() { 1 } else { spec[field].as_i64().unwrap_or(0) };
+    let is_held = [&own["paused"], &own["suspend"], &spec["suspend"]].iter().any(|it| !it.is_null() && **it != false);
     match object.kind() {
         _ if is_held || of(object).is_none() => 0,
-        "Job" => count("/spec/parallelism").min(object.int_at("/spec/completions").unwrap_or(i64::MAX)),
-        _ => count("/spec/replicas"),
+        "CronJob" | "Job" => count("parallelism").min(spec["completions"].as_i64().unwrap_or(i64::MAX)),
+        _ => count("replicas"),
     }
 }

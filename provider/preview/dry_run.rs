@@ -2,7 +2,7 @@
 
 use super::Write;
 use crate::{
-    cluster::{Cluster, Error, Patch, WriteOptions},
+    cluster::{Cluster, Error, Patch, WriteOptions, Written},
     object::{Object, annotation::HELM_HOOK, scope::Scope},
     plan::{merge, ownership::CREATOR},
     readiness::{
@@ -32,19 +32,24 @@ pub(super) async fn of_pod(cluster: &Cluster, workload: &Object) -> Option<Trial
 pub(super) struct Tried {
     pub is_taken: bool,
     pub refusals: Vec<Forecast>,
+    /// As they will be. An autoscaler may have set them.
+    pub replicas: Option<i64>,
 }
 
 pub(super) async fn of_object(cluster: &Cluster, write: &Write<'_>) -> Tried {
     let object = write.object;
     let verb = if write.before.is_some() { "be updated" } else { "be created" };
     let forecast = |verb, finding| Forecast { subject: object.reference(), verb, finding };
-    let refusals = match Box::pin(send(cluster, write)).await {
+    let sent = Box::pin(send(cluster, write)).await;
+    let replicas = sent.as_ref().ok().and_then(|it| it.as_ref()?.object.int_at("/spec/replicas"));
+    let refusals = match sent {
         // Helm deletes a hook before it makes it again.
         Err(error) if error.is_already_exists() => {
-            return Tried { is_taken: object.annotation(HELM_HOOK).is_none(), refusals: Vec::new() };
+            return Tried { is_taken: object.annotation(HELM_HOOK).is_none(), ..Tried::default() };
         }
         Err(error) => refusal(&error).map(|it| forecast(verb, it)).into_iter().collect(),
-        Ok(warnings) => {
+        Ok(written) => {
+            let warnings = written.map(|it| it.warnings).unwrap_or_default();
             let fields = warnings.iter().filter_map(|it| it.strip_prefix("unknown field "));
             let holder = if Scope::built_in(&object.gvk()).is_some() { "its kind" } else { "its CRD" };
             let finding = |field| {
@@ -54,11 +59,11 @@ pub(super) async fn of_object(cluster: &Cluster, write: &Write<'_>) -> Tried {
             fields.map(|field| forecast("be as meant", finding(field))).collect()
         }
     };
-    Tried { is_taken: false, refusals }
+    Tried { is_taken: false, refusals, replicas }
 }
 
-/// As Helm would: a create, or a three-way merge. Returns the server's warnings.
-async fn send(cluster: &Cluster, Write { before, object, .. }: &Write<'_>) -> Result<Vec<String>, Error> {
+/// As Helm would: a create, or a three-way merge. `None` if the server cannot tell.
+async fn send(cluster: &Cluster, Write { before, object, .. }: &Write<'_>) -> Result<Option<Written>, Error> {
     let reference = object.reference();
     if let Some(before) = before
         && let Some(live) = cluster.get(&reference).await?
@@ -66,7 +71,7 @@ async fn send(cluster: &Cluster, Write { before, object, .. }: &Write<'_>) -> Re
         let mut body = (*object).clone();
         body.set(&["metadata", "namespace"], live.at("/metadata/namespace").cloned().unwrap_or_default());
         let patch = merge::patch(&live, &merge::merged(before, &body, &live, &[]));
-        return Ok(cluster.patch(&reference, Patch::Merge, &patch, &options()).await?.warnings);
+        return cluster.patch(&reference, Patch::Merge, &patch, &options()).await.map(Some);
     }
     match cluster.create(object, &options()).await {
         // Its namespace is yet to be made. Any other will do to validate it, though not to admit it.
@@ -75,10 +80,10 @@ async fn send(cluster: &Cluster, Write { before, object, .. }: &Write<'_>) -> Re
             moved.set(&["metadata", "namespace"], "default");
             match cluster.create(&moved, &options()).await {
                 Err(error) if error.is_invalid() && !is_by_policy(&error) => Err(error),
-                other => Ok(other.map(|it| it.warnings).unwrap_or_default()),
+                other => Ok(other.ok()),
             }
         }
-        result => Ok(result?.warnings),
+        result => result.map(Some),
     }
 }
 

@@ -30,7 +30,7 @@ use crate::{
 };
 
 /// For the objects of one Release.
-const AT_ONCE: usize = 32;
+const AT_ONCE: usize = 64;
 
 /// With `previewChecks` set to `error`.
 #[derive(Debug, thiserror::Error)]
@@ -90,6 +90,8 @@ pub enum WriteKind<'a> {
         id: &'a str,
         adopts: bool,
         is_tried: bool,
+        /// See [`Change::precedes`].
+        precedes: &'a [ObjectRef],
     },
 }
 
@@ -159,18 +161,20 @@ impl Previewer<'_> {
 
     /// Asks the API server what only it can tell of one write.
     async fn examine(self, call: &Call, write: &Write<'_>, own: &[ObjectRef]) -> Subject {
-        let mut change = Change::new(write.before, write.object, write.live_replicas);
-        let reference = change.object.reference();
-        let (mut is_taken, mut refusals) = (false, Vec::new());
-        match write.kind {
-            WriteKind::Create(Some(found)) => is_taken = found,
-            WriteKind::Create(None) => is_taken = !write.object.flag(AUTONAMED),
-            WriteKind::Release { adopts, is_tried: true, .. } => {
-                let tried = dry_run::of_object(self.cluster, write).await;
-                (is_taken, refusals) = (tried.is_taken && !adopts, tried.refusals);
-            }
-            _ => {}
+        let tried = match write.kind {
+            WriteKind::Release { is_tried: true, .. } => dry_run::of_object(self.cluster, write).await,
+            _ => dry_run::Tried::default(),
+        };
+        let mut change = Change::new(write.before, write.object, tried.replicas.or(write.live_replicas));
+        if let WriteKind::Release { precedes, .. } = write.kind {
+            change.precedes = precedes.to_vec();
         }
+        let (reference, refusals) = (change.object.reference(), tried.refusals);
+        let is_taken = match write.kind {
+            WriteKind::Create(found) => found.unwrap_or(!write.object.flag(AUTONAMED)),
+            WriteKind::Release { adopts, .. } => tried.is_taken && !adopts,
+            WriteKind::Update | WriteKind::Patch => false,
+        };
         let is_own = own.iter().any(|it| taken::is_same(it, &reference));
         let is_twice =
             matches!(write.kind, WriteKind::Create(_)) && self.preview.planned.read().change(&reference).is_some();
@@ -208,6 +212,7 @@ impl Previewer<'_> {
 
     async fn judge(self, urn: &str, subject: &Subject, is_whole: bool) -> Vec<Forecast> {
         let mut found = subject.refusals.clone();
+        found.retain(|it| !self.preview.planned.read().redefines(&it.subject.gvk));
         found.extend(subject.taken.as_ref().and_then(|it| it.forecast(self, urn)));
         if forecast::is_checked(&subject.change) {
             found.extend(self.look(is_whole, |outlook| forecast::of_change(&subject.change, outlook)).await);

@@ -3,20 +3,22 @@
 use super::{Error, declaration, labels::Labels, sparing, spec::Spec, storage::Storage};
 use crate::{
     call::Call,
-    chart::record,
+    chart::{hook, record},
     object::{Object, ObjectRef, scope::Scope},
     preview::{Write, WriteKind},
     provider::Provider,
     readiness::{Finding, Level},
 };
 
-/// `old` are the objects of the current revision, and `hooks` only those that will run.
+/// `old` are the objects of the current revision, and `hooks` only those that will run: those of `first_event` before
+/// the objects are written.
 pub async fn check(
     provider: &Provider,
     call: &Call,
     spec: &Spec,
     old: &[Object],
     [objects, hooks]: [&[Object]; 2],
+    first_event: Option<&str>,
 ) -> Result<(), Error> {
     let Some(previewer) = provider.previewer() else { return Ok(()) };
     let [old, objects, hooks] = [old, objects, hooks].map(|all| placed(all, spec.namespace()));
@@ -27,13 +29,17 @@ pub async fn check(
 
     let (kept, changed): (Vec<_>, Vec<_>) = objects.iter().partition(|it| old.contains(it));
     previewer.leaves(&kept.into_iter().map(Object::reference).collect::<Vec<_>>());
+    let is_new = |it: &&&Object| !old.iter().chain(&hooks).any(|other| is_same(other, it));
+    let created: Vec<_> = changed.iter().filter(is_new).map(|it| it.reference()).collect();
     let writes = changed.into_iter().chain(&hooks).map(|object| {
         let gvk = object.gvk();
         let is_tried = !gvk.is_crd()
             && !provider.is_crd_changing(&gvk)
             && !defined.iter().any(|(group, kind, _)| gvk.is(group, kind));
         let before = old.iter().find(|it| is_same(it, object));
-        Write { before, object, live_replicas: None, kind: WriteKind::Release { id: &id, adopts, is_tried } }
+        let is_early = first_event.is_some_and(|event| hook::runs_on(object, event));
+        let precedes = if is_early { &created[..] } else { &[] };
+        Write { before, object, live_replicas: None, kind: WriteKind::Release { id: &id, adopts, is_tried, precedes } }
     });
     let is_dropped = |it: &&Object| !objects.iter().any(|new| is_same(it, new)) && !sparing::is_kept(it);
     let dropped: Vec<ObjectRef> = old.iter().filter(is_dropped).map(Object::reference).collect();

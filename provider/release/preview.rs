@@ -99,7 +99,7 @@ impl<'a> Forecast<'a> {
         let Revision { objects, mut hooks } = self.next;
         hooks.retain(|it| events.iter().any(|event| hook::runs_on(it, event)));
         let old = self.current.map_or(&[][..], |it| &it.objects);
-        Box::pin(foresee::check(provider, call, spec, old, [&objects, &hooks])).await
+        Box::pin(foresee::check(provider, call, spec, old, [&objects, &hooks], events.first().copied())).await
     }
 
     fn text(&self, call: &Call, spec: &Spec, events: &[&str], state: &Properties) -> String {

@@ -4,9 +4,10 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from cluster.broken import claim, deployment, manifest, mounting, reading, workload
+from cluster.broken import claim, deployment, job, manifest, mounting, pod, reading, workload
 from harness import config_map, service
-from harness.manifests import ingress
+from harness.api import Api
+from harness.manifests import PROBE, ingress
 from harness.values import Json
 
 
@@ -22,8 +23,9 @@ class Case:
     existing: Callable[[str], list[Json]] = lambda _: []
     deployed: Callable[[str], list[Json]] = lambda _: []
     namespace_labels: Json = field(default_factory=dict)
-    #: Nothing here would make the twin ready, such as an ingress controller.
-    twin_starts: bool = True
+    #: The update goes through. The harm then shows in its warnings, or in the cluster if `shown_by` is given.
+    succeeds: bool = False
+    shown_by: Callable[[Api], object] | None = None
 
 
 def secret(name="login", **data):
@@ -34,8 +36,9 @@ def sized(name="web", replicas=1, image="localhost/web:1", **resources):
     return deployment(name, {"image": image, "resources": resources}, replicas)
 
 
-def quota(**hard):
-    return manifest("v1", "ResourceQuota", "budget", spec={"hard": {k.replace("_", "."): v for k, v in hard.items()}})
+def quota(scope=None, **hard):
+    spec = {"hard": {key.replace("_", "."): amount for key, amount in hard.items()}, **(scope or {})}
+    return manifest("v1", "ResourceQuota", "budget", spec=spec)
 
 
 def limit_range(**limits):
@@ -59,9 +62,41 @@ def alone(tag):
     return deployment("web", {"image": f"localhost/web:{tag}"}, affinity=affinity)
 
 
-def static_volume(namespace, mode):
-    spec = {"capacity": {"storage": "1Gi"}, "accessModes": [mode], "storageClassName": namespace}
-    return manifest("v1", "PersistentVolume", namespace, spec=spec | {"hostPath": {"path": "/tmp"}})
+def static_volume(namespace, mode, name=None, **fields):
+    spec = {"capacity": {"storage": "1Gi"}, "accessModes": [mode], "storageClassName": namespace, **fields}
+    return manifest("v1", "PersistentVolume", name or namespace, spec=spec | {"hostPath": {"path": "/tmp"}})
+
+
+def reserved(namespace, holder, **fields):
+    """No other test's claim can take it."""
+    fields = {"storageClassName": "", "claimRef": {"namespace": namespace, "name": holder}, **fields}
+    return static_volume(namespace, "ReadWriteOnce", f"{namespace}-{holder}", **fields)
+
+
+def daemon(namespace, tag, surge):
+    strategy = {"rollingUpdate": {"maxSurge": surge, "maxUnavailable": 1 - surge}}
+    template = on_host_port(namespace, tag)["spec"]["template"]
+    return workload("DaemonSet", "web", spec={"template": template, "updateStrategy": strategy})
+
+
+def new_namespace(namespace, labels, *objects):
+    home = manifest("v1", "Namespace", f"{namespace}-new")
+    home["metadata"]["labels"] = labels
+    return [home, *(it | {"metadata": it["metadata"] | {"namespace": f"{namespace}-new"}} for it in objects)]
+
+
+def with_device(sound, kind, field, spec):
+    """A claim for no device needs no driver."""
+    wanted = [{"name": "card", field: "card" if sound else "gpu"}]
+    return [manifest("resource.k8s.io/v1", kind, "card", spec=spec), deployment("web", resourceClaims=wanted)]
+
+
+def has_event(text):
+    return lambda api: any(text in it["message"] for it in api.list("v1/Event"))
+
+
+def in_a_pod(holds):
+    return lambda api: any(holds(it) for it in api.list("Pod"))
 
 
 def with_claim(tag):
@@ -88,14 +123,19 @@ def awaited(made):
     return made
 
 
-def autoscaler(target):
-    reference = {"apiVersion": "apps/v1", "kind": "Deployment", "name": target}
+def autoscaler(target, kind="Deployment"):
+    reference = {"apiVersion": "apps/v1", "kind": kind, "name": target}
     spec = {"scaleTargetRef": reference, "maxReplicas": 2}
     return awaited(manifest("autoscaling/v2", "HorizontalPodAutoscaler", "web", spec=spec))
 
 
 HTTP = {"ports": [{"name": "http", "containerPort": 8080}]}
 ENFORCE = "pod-security.kubernetes.io/enforce"
+
+
+NEEDY = reading("web", secretKeyRef={"name": "login", "key": "pasword"})
+LOGIN = secret(password="correct-horse")
+MISSPELT = 'will not start: Secret "login" has no key "pasword", and container "main" needs it'
 
 
 def privileged(sound):
@@ -165,6 +205,21 @@ CASES = {
         'StorageClass "fastest" does not exist',
         existing=lambda namespace: [static_volume(namespace, "ReadWriteOnce")],
     ),
+    "default-class": Case(
+        lambda sound, namespace: [*([reserved(namespace, "data")] if sound else []), claim("data")],
+        "it names no StorageClass, and the cluster has no default",
+        existing=lambda namespace: [reserved(namespace, "other")],
+    ),
+    "resource-claim": Case(
+        lambda sound, _: with_device(sound, "ResourceClaim", "resourceClaimName", {"devices": {}}),
+        'ResourceClaim "gpu" does not exist',
+    ),
+    "resource-claim-template": Case(
+        lambda sound, _: with_device(
+            sound, "ResourceClaimTemplate", "resourceClaimTemplateName", {"spec": {"devices": {}}}
+        ),
+        'ResourceClaimTemplate "gpu" does not exist',
+    ),
     "priority-class": Case(
         lambda sound, namespace: [
             manifest("scheduling.k8s.io/v1", "PriorityClass", namespace, value=0),
@@ -188,12 +243,22 @@ CASES = {
         ],
         'IngressClass "ngnix" does not exist',
         existing=lambda _: [service(selector=None)],
-        twin_starts=False,
     ),
     "pod-security": Case(
         lambda sound, _: [privileged(sound)],
         'Pods are refused: violates PodSecurity "baseline:latest": privileged',
         namespace_labels={ENFORCE: "baseline"},
+    ),
+    "pod-security-of-the-run": Case(
+        lambda sound, namespace: new_namespace(namespace, {ENFORCE: "baseline"}, privileged(sound)),
+        'may not start: Pods are refused: violates PodSecurity "baseline": privileged',
+        then='violates PodSecurity "baseline:latest": privileged',
+    ),
+    "default-limit": Case(
+        lambda sound, _: [sized(requests={"memory": "32Mi" if sound else "128Mi"})],
+        "must be less than or equal to memory limit of 64Mi",
+        advice="LimitRange's default",
+        existing=lambda _: [limit_range(default={"memory": "64Mi"})],
     ),
     "limit-range": Case(
         lambda sound, _: [sized(limits={"memory": "32Mi" if sound else "1Gi"})],
@@ -217,6 +282,51 @@ CASES = {
         "exceeded quota: budget: 3 Pods would need requests.cpu=6m, and 5m of its 5m is left for them",
         then="exceeded quota: budget",
     ),
+    "quota-of-the-run-wants-a-request": Case(
+        lambda sound, _: [quota(requests_cpu="1"), sized(limits={"cpu": "500m"} if sound else {})],
+        "failed quota: budget: must specify requests.cpu for: main",
+    ),
+    "quota-with-other-pods": Case(
+        lambda sound, _: [sized(replicas=1 if sound else 2)],
+        "will not start: Pods are refused: exceeded quota: budget: 2 Pods would need pods=2, and 1 of its 2 is left",
+        then="exceeded quota: budget",
+        existing=lambda _: [quota(pods="2"), pod("other")],
+    ),
+    "quota-with-a-scope": Case(
+        lambda sound, _: [
+            quota({"scopes": ["Terminating" if sound else "NotTerminating"]}, pods="1"),
+            sized(replicas=2),
+        ],
+        "exceeded quota: budget",
+    ),
+    "selector-like-nothing": Case(
+        lambda sound, _: [deployment("web"), service(selector={"app": "web"} if sound else {"tier": "cache"})],
+        "matches the selector tier=cache",
+        succeeds=True,
+    ),
+    "port-number": Case(
+        lambda sound, _: [
+            deployment("web", HTTP | {"readinessProbe": PROBE}),
+            service(ports=[{"port": 8080 if sound else 80}]),
+        ],
+        "may not serve: no selected container declares port 80; they have 8080",
+        then="nothing listens on its target port 80",
+        succeeds=True,
+    ),
+    "one-port-name-of-two": Case(
+        lambda sound, _: [
+            deployment("web", HTTP),
+            service(
+                ports=[
+                    {"name": "http", "port": 80, "targetPort": "http"},
+                    {"name": "metrics", "port": 81, "targetPort": "http" if sound else "metrics"},
+                ]
+            ),
+        ],
+        'may not serve: no selected Pod has a port named "metrics"',
+        then='no selected Pod has a port named "metrics"',
+        succeeds=True,
+    ),
     "selector": Case(
         lambda sound, _: [deployment("web"), service(selector={"app": "web" if sound else "webb"})],
         "matches the selector app=webb. Did you mean app=web",
@@ -237,10 +347,47 @@ CASES = {
     ),
     "backend": Case(
         lambda sound, _: [ingress(backend="web" if sound else "api")],
-        'Service "api" does not exist',
-        then='"api"',
+        'will not serve: the backend Service "api" does not exist',
+        then='the backend Service "api" does not exist',
         existing=lambda _: [service(selector=None)],
-        twin_starts=False,
+        succeeds=True,
+    ),
+    "backend-port": Case(
+        lambda sound, _: [service(selector=None, ports=[{"port": 80 if sound else 8080}]), ingress(backend="web")],
+        'the backend Service "web" has no port 80',
+        advice="use a port that it has: 8080",
+        succeeds=True,
+    ),
+    "liveness-port": Case(
+        lambda sound, _: [
+            deployment("web", HTTP | {"livenessProbe": PROBE | {"httpGet": {"port": "http" if sound else "htp"}}})
+        ],
+        'may not run as meant: container "main" has no port named "htp" for its liveness probe',
+        succeeds=True,
+        shown_by=has_event("Liveness probe errored"),
+    ),
+    "probe-port-of-a-job": Case(
+        lambda sound, _: [
+            job(
+                "migrate",
+                HTTP
+                | {
+                    "command": ["sleep", "3"],
+                    "readinessProbe": PROBE | {"httpGet": {"port": "http" if sound else "htp"}},
+                },
+            )
+        ],
+        'may not run as meant: container "main" has no port named "htp" for its readiness probe',
+        succeeds=True,
+        shown_by=has_event('parsing "htp"'),
+    ),
+    "autoscaler-of-a-daemon-set": Case(
+        lambda sound, _: [
+            workload(kind := "Deployment" if sound else "DaemonSet", "web"),
+            autoscaler("web", kind),
+        ],
+        "will not scale: a DaemonSet has no replicas to scale",
+        then="FailedGetScale",
     ),
     "autoscaler": Case(
         lambda sound, _: [deployment("web"), autoscaler("web" if sound else "api")],
@@ -257,6 +404,46 @@ CASES = {
         lambda sound, _: [sized(limits={"memory": "128M" if sound else "128m"})],
         'the memory limit of container "main" is 128m, which is 0.128 bytes',
         advice="write 128M or 128Mi",
+    ),
+    "memory-without-a-unit": Case(
+        lambda sound, _: [sized(limits={"memory": "128Mi" if sound else "128"})],
+        'container "main" has a memory limit of 128, which is 128 bytes',
+    ),
+    "milli-memory-request": Case(
+        lambda sound, _: [sized(requests={"memory": "12M" if sound else "12m"})],
+        'may not run as meant: the memory request of container "main" is 12m, which is 0.012 bytes',
+        succeeds=True,
+        shown_by=in_a_pod(lambda it: it["spec"]["containers"][0]["resources"]["requests"]["memory"] == "12m"),
+    ),
+    "milli-ephemeral-storage": Case(
+        lambda sound, _: [pod("web", {"resources": {"limits": {"ephemeral-storage": "128M" if sound else "128m"}}})],
+        'may not keep running: the ephemeral-storage limit of container "main" is 128m',
+        succeeds=True,
+        shown_by=in_a_pod(lambda it: it["status"].get("reason") == "Evicted"),
+    ),
+    "milli-storage": Case(
+        lambda sound, namespace: [
+            claim("data", storageClassName=namespace, resources={"requests": {"storage": "500M" if sound else "500m"}})
+        ],
+        "may not get the storage that was meant: the storage request is 500m, which is 0.5 bytes",
+        existing=lambda namespace: [
+            static_volume(namespace, "ReadWriteOnce"),
+            static_volume(namespace, "ReadWriteOnce", f"{namespace}-tiny", capacity={"storage": "1Ki"}),
+        ],
+        succeeds=True,
+        shown_by=lambda api: api.get("PersistentVolumeClaim", "data")["status"]["capacity"] == {"storage": "1Ki"},
+    ),
+    "own-host-port-of-a-daemon-set": Case(
+        lambda sound, namespace: [daemon(namespace, 2, surge=0 if sound else 1)],
+        "the new Pod needs host port",
+        advice="maxSurge to 0",
+        deployed=lambda namespace: [daemon(namespace, 1, surge=1)],
+    ),
+    "own-quota-by-a-default": Case(
+        lambda sound, _: [rolling(sound, sized(image="localhost/web:2"))],
+        'the new Pod needs the requests.cpu of ResourceQuota "budget"',
+        existing=lambda _: [quota(requests_cpu="3m"), limit_range(defaultRequest={"cpu": "2m"})],
+        deployed=lambda _: [sized()],
     ),
     "own-host-port": Case(
         lambda sound, namespace: [rolling(sound, on_host_port(namespace, 2))],

@@ -3,47 +3,8 @@
 import pytest
 
 from cluster.doomed import CASES
+from cluster.previewing import deploy, prepare, run, warnings_of_preview
 from harness import RpcFailure, background, eventually
-
-CLUSTER_WIDE = ("PersistentVolume", "Class", "Policy", "Binding")
-
-
-def prepare(sandbox, case):
-    """Returns the resources that are deployed already, by kind and name."""
-    api, namespace = sandbox.api, sandbox.namespace
-    api.patch("Namespace", namespace, {"metadata": {"labels": case.namespace_labels}})
-    for existing in case.existing(namespace):
-        (sandbox.own if existing["kind"].endswith(CLUSTER_WIDE) else api.apply)(existing)
-        if existing["kind"] == "ResourceQuota":
-            eventually(lambda: api.get("ResourceQuota", "budget")["status"].get("used"))
-        if existing["kind"].endswith("Binding"):
-            probe = ["run", "probe", "--image=localhost/web:1", "--dry-run=server"]
-            eventually(lambda probe=probe: "retired" in sandbox.run("kubectl", *probe).stderr)
-    plugin = sandbox.plugin()
-    return {(it["kind"], it["metadata"]["name"]): plugin.create(it) for it in case.deployed(namespace)}
-
-
-def run(sandbox, deployed, program):
-    """The program's resources in a new process, as in each run of the engine."""
-    plugin, resources = sandbox.plugin(), []
-    for manifest in program:
-        kind, name = manifest["kind"], manifest["metadata"]["name"]
-        resource = deployed.get((kind, name)) or plugin.resource(manifest)
-        resource.plugin, resource.program = plugin, manifest
-        resources.append(resource)
-        if kind.endswith(CLUSTER_WIDE):
-            sandbox.delete_later(kind, name)
-    return plugin, resources
-
-
-def warnings_of_preview(sandbox, deployed, program):
-    plugin, resources = run(sandbox, deployed, program)
-    # What an object needs may be declared after it.
-    for resource in reversed(resources):
-        resource.preview()
-    plugin.cancel()
-    # The server has its own warnings of fractional bytes and of host ports.
-    return [it for it in plugin.messages if it.severity == "warning" and "next:" in it.text], resources[-1].urn
 
 
 @pytest.mark.containers
@@ -55,6 +16,10 @@ def test_the_update_fails_as_the_preview_said(sandbox, name):
     assert case.words in warning.text and case.advice in warning.text.partition("next:")[2]
     assert warning.urn == urn and not any(it.writes for it in sandbox.deployer.requests() if not deployed)
 
+    if case.succeeds:
+        said = deploy(sandbox, deployed, program)
+        assert eventually(lambda: case.shown_by(sandbox.api)) if case.shown_by else (case.then or case.words) in said
+        return
     plugin, (*others, last) = run(sandbox, deployed, program)
     for resource in others:
         resource.update()
@@ -71,6 +36,5 @@ def test_a_sound_twin_gets_no_warning(sandbox, name):
     case = CASES[name]
     deployed, program = prepare(sandbox, case), case.program(True, sandbox.namespace)
     assert warnings_of_preview(sandbox, deployed, program)[0] == []
-    if case.twin_starts:
-        for resource in run(sandbox, deployed, program)[1]:
-            resource.update()
+    assert (case.then or case.words) not in deploy(sandbox, deployed, program)
+    assert not (case.shown_by and case.shown_by(sandbox.api))

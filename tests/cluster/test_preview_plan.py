@@ -6,38 +6,24 @@ import re
 
 import pytest
 
-from charts import RELEASE, hook, job, write_chart
 from cluster.broken import deployment, manifest, mounting, reading
-from cluster.doomed import ENFORCE, HTTP, privileged, secret
-from harness import UNKNOWN, RpcFailure, config_map, eventually, service
+from cluster.doomed import LOGIN, MISSPELT, NEEDY, new_namespace, quota, secret, sized
+from cluster.previewing import deploy, preview
+from harness import UNKNOWN, RpcFailure, background, config_map, service
 from harness.generated import generate
-from harness.manifests import definition, ingress
+from harness.manifests import PROBE, ingress
 from harness.paths import CURRENT_PULUMI
 from harness.public_sets import MANIFESTS, SETS
-
-NEEDY = reading("web", secretKeyRef={"name": "login", "key": "pasword"})
-LOGIN = secret(password="correct-horse")
-MISSPELT = 'will not start: Secret "login" has no key "pasword", and container "main" needs it'
-
-
-def warnings(plugin):
-    return [it.text for it in plugin.messages if it.severity == "warning"]
-
-
-def preview(plugin, *manifests):
-    for index, it in enumerate(manifests):
-        plugin.resource(it, f"resource-{index}").preview()
-    plugin.cancel()
-    return warnings(plugin)
-
-
-def release(plugin, **given):
-    return plugin.resource({"name": "shop", "chart": "shop", **given}, "shop", RELEASE)
+from harness.webhook import Denial, mutate
 
 
 @pytest.fixture
 def current(sandbox):
     return sandbox.stack().use(CURRENT_PULUMI)
+
+
+def annotated(made, key, **metadata):
+    return made | {"metadata": made["metadata"] | {"annotations": {key: "true"}, **metadata}}
 
 
 CERTIFICATE = manifest("cert-manager.io/v1", "Certificate", "web", spec={"secretName": "login"})
@@ -47,6 +33,17 @@ MAKERS = {
     "an-unknown-operator": manifest("databases.test/v1", "Database", "db", spec={}),
     "a-role": manifest("rbac.authorization.k8s.io/v1", "Role", "issuer", rules=[CREATOR]),
     "an-ingress": ingress(defaultBackend=None, rules=[{"host": "shop.test"}], tls=[{"secretName": "login"}]),
+    "a-binding": manifest(
+        "rbac.authorization.k8s.io/v1",
+        "RoleBinding",
+        "issuer",
+        roleRef={"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "edit"},
+        subjects=[{"kind": "ServiceAccount", "name": "issuer"}],
+    ),
+    "a-reflected-secret": annotated(
+        secret(pasword="x"), "reflector.v1.k8s.emberstack.com/reflection-auto-enabled", namespace="default"
+    ),
+    "a-generated-key": annotated(secret(), "secret-generator.v1.mittwald.de/autogenerate"),
     "an-unknown-name": secret(UNKNOWN),
     "unknown-data": manifest("v1", "Secret", "login", stringData=UNKNOWN),
 }
@@ -84,50 +81,82 @@ def test_reads_are_shared(plugin, deployer):
     assert len(reads) == len(set(reads)) <= 4
 
 
-def test_a_port_that_no_container_declares(sandbox):
-    [warning] = preview(sandbox.plugin(), deployment("web", HTTP), service(ports=[{"port": 80}]))
-    assert "may not serve: no selected container declares port 80; they have 8080" in warning
-    assert preview(sandbox.plugin(), deployment("web"), service(ports=[{"port": 80}])) == []
-
-
-def test_one_port_name_of_two(plugin):
-    ports = [
-        {"name": "http", "port": 80, "targetPort": "http"},
-        {"name": "metrics", "port": 81, "targetPort": "metrics"},
-    ]
-    [warning] = preview(plugin, deployment("web", HTTP), service(ports=ports))
-    assert 'may not serve: no selected Pod has a port named "metrics"' in warning
-
-
-def test_a_port_that_the_backend_lacks(plugin):
-    [warning] = preview(plugin, ingress(backend="web"), service(selector=None, ports=[{"port": 8080}]))
-    assert 'Service "web" has no port 80\n  next:  use a port that it has: 8080' in warning
-
-
-@pytest.mark.parametrize("sound", [False, True])
-def test_pod_security_in_a_namespace_that_the_run_creates(plugin, namespace, sound):
-    home = {"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": f"{namespace}-new"}}
-    home["metadata"]["labels"] = {ENFORCE: "baseline"}
-    web = privileged(sound)
-    web["metadata"]["namespace"] = home["metadata"]["name"]
-    found = preview(plugin, home, web)
-    assert ['violates PodSecurity "baseline": privileged' in it for it in found] == ([] if sound else [True])
-
-
-def test_a_field_that_the_crd_lacks(sandbox, plugin, api, namespace):
-    spec = {"type": "object", "properties": {"size": {"type": "integer"}}}
-    sandbox.own(definition(f"{namespace}.test", schema={"type": "object", "properties": {"spec": spec}}))
-    eventually(lambda: api.serves(f"{namespace}.test/v1/Widget"))
-    widget = manifest(f"{namespace}.test/v1", "Widget", "one", spec={"sise": 1})
-    write_chart(sandbox.directory / "shop", widget | {"metadata": {"name": "two"}})
-    release(plugin).preview()
-    of_release, of_object = preview(plugin, widget)
-    assert 'its CRD has no field "spec.sise"' in of_release and 'unknown field "spec.sise"' in of_object
-
-
-def test_two_resources_of_one_name(plugin):
+def test_two_resources_of_one_name(sandbox, plugin):
     [warning] = preview(plugin, config_map(), config_map())
     assert 'will not be created: the resource "resource-0" of this program declares it too' in warning
+    assert preview(sandbox.plugin(), config_map(), config_map("other")) == []
+    plugin = sandbox.plugin()
+    plugin.create(config_map(), "first")
+    with pytest.raises(RpcFailure, match="already exists"):
+        plugin.create(config_map(), "second")
+
+
+def test_an_object_is_missed_once_however_often_it_is_used(plugin):
+    def reads(name, key):
+        return {"name": f"{name}_{key}", "valueFrom": {"secretKeyRef": {"name": name, "key": key}}}
+
+    web = deployment("web", {"env": [reads("login", "user"), reads("token", "id"), reads("login", "password")]})
+    assert [it.split('"')[1] for it in preview(plugin, web)] == ["login", "token"]
+
+
+def test_a_namespace_may_ask_for_a_copy_by_a_label(sandbox, namespace):
+    for labels, verdict in [({}, "will not start"), ({"example.com/copy-login": "true"}, "may not start")]:
+        [warning] = preview(sandbox.plugin(), *new_namespace(namespace, labels, NEEDY))
+        assert f'{verdict}: Secret "login" does not exist' in warning
+
+
+@pytest.mark.containers
+def test_of_two_workloads_that_a_quota_cannot_both_hold_either_may_start(sandbox, plugin):
+    sandbox.plugin().create(quota(pods="1"))
+    first, second = sized("first"), sized("second")
+    assert ["may not start: Pods are refused: exceeded quota" in it for it in preview(plugin, first, second)] == [
+        True
+    ] * 2
+    plugin = sandbox.plugin()
+    plugin.create(first)
+    update = background((loser := plugin.resource(second)).create)
+    loser.wait_for_message("exceeded quota: budget")
+    plugin.cancel()
+    assert isinstance(update.exception(), RpcFailure)
+
+
+def webhook_for_pods(sandbox, mutation):
+    """Returns a Deployment whose Pods go through it."""
+    labels = mutate(sandbox, lambda it, _: it["kind"] == "Pod" and mutation(it["spec"]["containers"]))
+
+    def made(main):
+        web = deployment("web", main)
+        web["spec"]["template"]["metadata"]["labels"] |= labels
+        return web
+
+    return made
+
+
+@pytest.mark.containers
+def test_a_webhook_that_refuses_the_pod(sandbox):
+    def retire(containers):
+        if containers[0]["image"].endswith(":1"):
+            raise Denial("tag 1 is retired")
+
+    made = webhook_for_pods(sandbox, retire)
+    [warning] = preview(sandbox.plugin(), made({}))
+    assert "may not start: Pods are refused: admission webhook" in warning and "tag 1 is retired" in warning
+    assert preview(sandbox.plugin(), made({"image": "localhost/web:2"})) == []
+    web = sandbox.plugin(failFast=True).resource(made({}))
+    with pytest.raises(RpcFailure, match="tag 1 is retired"):
+        web.create()
+    web.update(made({"image": "localhost/web:2"}))
+
+
+@pytest.mark.containers
+def test_a_port_of_an_injected_sidecar(sandbox):
+    proxy = {"name": "proxy", "image": "localhost/web:1", "command": ["sleep", "999"]}
+    made = webhook_for_pods(
+        sandbox, lambda it: it.append(proxy | {"ports": [{"name": "admin", "containerPort": 8080}]})
+    )
+    program = [made({"readinessProbe": PROBE}), service(ports=[{"port": 80, "targetPort": "admin"}])]
+    assert preview(sandbox.plugin(), *program) == []
+    assert deploy(sandbox, {}, program) == ""
 
 
 def test_another_provider_may_declare_it_and_end_first(sandbox, plugin):
@@ -160,68 +189,6 @@ def test_the_setting(sandbox, deployer):
     assert 'Secret "login" does not exist' in late
     with pytest.raises(RpcFailure, match='must be "warn", "error" or "off"'):
         sandbox.plugin(previewChecks="fail")
-
-
-@pytest.mark.parametrize("is_new", [False, True], ids=["old-namespace", "new-namespace"])
-def test_the_objects_of_a_release(sandbox, api, namespace, is_new):
-    api.create(config_map("taken"))
-    place = {"namespace": f"{namespace}-new", "createNamespace": True} if is_new else {}
-    needy_hook = hook(job("migrate"), "pre-install")
-    needy_hook["spec"]["template"]["spec"]["containers"][0]["envFrom"] = [{"configMapRef": {"name": "absent"}}]
-    objects = [LOGIN, NEEDY, service(ports=[{"port": 700000, "targetPort": 8080}]), config_map("taken"), needy_hook]
-    write_chart(sandbox.directory / "shop", objects)
-    plugin = sandbox.plugin()
-    release(plugin, **place).preview()
-    found = "\n".join(preview(plugin))
-    assert MISSPELT in found and 'migrate will not start: ConfigMap "absent" does not exist' in found
-    assert "web will not be created: the API server rejects it: spec.ports[0].port: Invalid value: 700000" in found
-    assert ("taken will not be created: it exists already, and is no part of this release" in found) != is_new
-
-    write_chart(sandbox.directory / "shop", objects[2])
-    with pytest.raises(RpcFailure, match="700000"):
-        release(sandbox.plugin(), **place).create()
-    sandbox.delete_later("Namespace", f"{namespace}-new")
-
-
-def test_an_upgrade_that_drops_what_a_workload_uses_or_changes_what_cannot_change(sandbox):
-    web, front = mounting("web", configMap={"name": "settings"}), service("front", selector=None)
-    write_chart(sandbox.directory / "shop", [config_map(), web, front])
-    shop = release(sandbox.plugin(), skipAwait=True).create()
-
-    def upgrade(*objects):
-        write_chart(sandbox.directory / "shop", list(objects))
-        shop.plugin = sandbox.plugin()
-        inputs = shop.check()
-        shop.plugin.call("Diff", shop._change(inputs))
-        shop.plugin.call(*shop._write(inputs), preview=True)
-        return preview(shop.plugin)
-
-    assert upgrade(config_map(mode="new"), web, front) == []
-    [warning] = upgrade(web, front)
-    assert 'web will not start new Pods: the program no longer has ConfigMap "settings"' in warning
-    [warning] = upgrade(config_map(), web, service("front", selector=None, clusterIP="None"))
-    assert "front will not be updated: the API server rejects it: spec.clusterIPs[0]" in warning
-
-
-def test_a_renamed_release_lacks_an_alias(sandbox):
-    write_chart(sandbox.directory / "shop", config_map())
-    shop = release(sandbox.plugin()).create()
-    renamed = sandbox.plugin().resource(shop.program, "store", RELEASE)
-    renamed.preview()
-    [warning] = preview(renamed.plugin)
-    assert 'will not be created: this stack installed it under the name "shop"\n  next:  an alias is missing' in warning
-    renamed.plugin = sandbox.plugin()
-    with pytest.raises(RpcFailure, match='under the name "shop"'):
-        renamed.create()
-    adopter = sandbox.plugin(upsertExistingObjects=True)
-    adopter.resource(shop.program, "store", RELEASE).preview()
-    assert preview(adopter) == []
-
-
-def test_a_chart_that_cannot_be_rendered_yet_may_hold_anything(sandbox, plugin):
-    write_chart(sandbox.directory / "shop", config_map())
-    release(plugin, values={"password": UNKNOWN}).preview()
-    assert preview(plugin, NEEDY) == []
 
 
 def test_the_oldest_engine_gets_what_is_certain_at_once(stack, api):

@@ -17,6 +17,10 @@ from harness.waiting import eventually
 type Mutation = Callable[[Json, str], None]
 
 
+class Denial(Exception):
+    """Raised by a mutation, it refuses the write with its text."""
+
+
 def mutate(sandbox: Sandbox, mutation: Mutation) -> Json:
     """Has `mutation` see each write of an object with the labels that this returns."""
     sandbox.cluster.require_local("the API server must reach the webhook")
@@ -31,10 +35,14 @@ def mutate(sandbox: Sandbox, mutation: Mutation) -> Json:
             review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
             request = review.pop("request")
             is_in_force.set()
-            mutation(request["object"], request["operation"])
+            answer: Json = {"uid": request["uid"], "allowed": True}
+            try:
+                mutation(request["object"], request["operation"])
+            except Denial as denial:
+                answer |= {"allowed": False, "status": {"message": str(denial)}}
             patch = [{"op": "add", "path": f"/{key}", "value": value} for key, value in request["object"].items()]
             encoded = base64.b64encode(json.dumps(patch).encode()).decode()
-            review["response"] = {"uid": request["uid"], "allowed": True, "patchType": "JSONPatch", "patch": encoded}
+            review["response"] = answer | {"patchType": "JSONPatch", "patch": encoded}
             body = json.dumps(review).encode()
             self.send_response(200)
             self.send_header("Content-Type", "application/json")

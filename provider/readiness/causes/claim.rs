@@ -73,7 +73,7 @@ fn pending(walk: &Walk<'_>, claim: &Object) -> Option<Finding> {
     let Some(classes) = walk.list("storage.k8s.io/v1", "StorageClass", None) else { return warning(walk, claim) };
     let Some(name) = name else {
         // Kubernetes fills the name in as soon as there is a default.
-        return no_default_class(&classes).map(|unnamed| no_free_volume_fits(walk, claim).unwrap_or(unnamed));
+        return no_default_class(&classes).map(|unnamed| with_spare_volume(walk, claim, unnamed));
     };
     match classes.iter().find(|class| class.name() == name) {
         Some(class) => unprovisioned(walk, claim, class),
@@ -112,10 +112,20 @@ fn unprovisioned(walk: &Walk<'_>, claim: &Object, class: &Object) -> Option<Find
     }
 }
 
-fn no_free_volume_fits(walk: &Walk<'_>, claim: &Object) -> Option<Finding> {
-    let mut volumes = volume::candidates(walk, claim)?;
-    volumes.retain(|volume| volume.str_at("/status/phase") != Some("Bound"));
-    volume::none_fits(claim, &volumes)
+/// A volume without a class may have been meant for the claim, or for anything else, so it only adds to the cause.
+fn with_spare_volume(walk: &Walk<'_>, claim: &Object, unnamed: Finding) -> Finding {
+    let mut volumes = volume::candidates(walk, claim).unwrap_or_default();
+    volumes.retain(|it| it.at("/spec/claimRef").is_none() || volume::is_reserved_for(it, claim));
+    if volumes.iter().any(|it| volume::misfit(claim, it).is_none()) {
+        // It is about to be bound.
+        return Finding { level: Level::Warning, ..unnamed };
+    }
+    let Some((name, misfit)) = volumes.iter().find_map(|it| Some((it.name(), volume::misfit(claim, it)?))) else {
+        return unnamed;
+    };
+    let cause = format!("{}; PersistentVolume \"{name}\" has no class either, but {}", unnamed.cause, misfit.fact);
+    let next = format!("{}; or {}", unnamed.next.unwrap_or_default(), misfit.next);
+    Finding::new(Level::Warning, cause).next(next)
 }
 
 fn no_volume(walk: &Walk<'_>, claim: &Object) -> Finding {

@@ -47,6 +47,11 @@ pub(super) fn explain(walk: &Walk<'_>, finding: Finding, quota: &str, reason: &s
     }
 }
 
+/// What the refused Pod has asked for, if that is a resource that was short.
+pub(super) fn requested(reason: &str, resource: &str) -> Option<i128> {
+    excesses(reason)?.into_iter().find(|it| it.resource == resource).map(|it| it.requested)
+}
+
 fn excesses(reason: &str) -> Option<Vec<Excess<'_>>> {
     let part = |label: &str| reason.split_once(label)?.1.split(' ').next();
     let amount = |label: &str, resource: &str| {

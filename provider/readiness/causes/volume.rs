@@ -31,17 +31,21 @@ pub(super) fn none_fits(claim: &Object, volumes: &[&Object]) -> Option<Finding> 
     Some(Finding::new(Level::Warning, cause).next(&misfits.first()?.1.next))
 }
 
+pub(super) fn is_reserved_for(volume: &Object, claim: &Object) -> bool {
+    let holder = &volume.value()["spec"]["claimRef"];
+    holder["name"] == claim.name() && holder["namespace"].as_str() == claim.namespace()
+}
+
 /// The fact is what can follow the volume's name.
 pub(super) fn misfit(claim: &Object, volume: &Object) -> Option<Detail> {
     let (wanted, offered) = (&claim.value()["spec"], &volume.value()["spec"]);
     let holder = &offered["claimRef"];
-    let is_ours = holder["name"] == claim.name() && holder["namespace"].as_str() == claim.namespace();
     if volume.str_at("/status/phase") == Some("Released") {
         let next =
             format!("to use it again, with the data on it, remove spec.claimRef: kubectl edit pv {}", volume.name());
         return Some(Detail::new("is Released, and still refers to a claim that was deleted", next));
     }
-    if holder.is_object() && !is_ours {
+    if holder.is_object() && !is_reserved_for(volume, claim) {
         let fact = format!("belongs to claim {}/{}", text(&holder["namespace"]), text(&holder["name"]));
         return Some(Detail::new(fact, "add a volume: each serves one claim"));
     }

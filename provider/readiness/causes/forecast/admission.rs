@@ -3,8 +3,12 @@
 use serde_json::{Value, json};
 
 use super::{
-    super::{ground::Ground, refusal::refused, wording::plain},
-    Change, Lookup, Outlook, makers, outline, pod_security,
+    super::{
+        ground::Ground,
+        refusal::refused,
+        wording::{plain, text},
+    },
+    Change, Lookup, Outlook, makers, outline, pod_security, scopes,
 };
 use crate::{
     object::{Gvk, Object, ObjectRef, Quantity, json::items, template},
@@ -90,13 +94,16 @@ pub(super) fn finding(change: &Change, outlook: &Outlook<'_>) -> Option<Finding>
         Some(Trial::Refused { message, is_exact }) => lasting(workload, message, *is_exact, outlook),
         _ => None,
     };
-    tried.or_else(|| by_new_label(workload, outlook)).or_else(|| by_new_limits(workload, outlook))
+    tried
+        .or_else(|| by_new_label(workload, outlook))
+        .or_else(|| by_new_limits(workload, outlook))
+        .or_else(|| by_new_quota(change, outlook))
 }
 
 fn lasting(workload: &Object, message: &str, is_exact: bool, outlook: &Outlook<'_>) -> Option<Finding> {
     let namespace = workload.namespace();
     let stays = |kind| !outlook.planned.touches(&Gvk::new("v1", kind), namespace);
-    let exists = |kind| outlook.live("v1", kind, namespace).is_some_and(|all| !all.is_empty());
+    let exists = |kind| outlook.has_any(kind, namespace);
     // The Pod's name is random.
     let finding = refused(workload, message.split_once("\" is invalid: ").map_or(message, |(_, reason)| reason));
     let holds = match Ground::of(message) {
@@ -134,7 +141,7 @@ fn may_change_policies(workload: &Object, outlook: &Outlook<'_>) -> bool {
 fn relabelled(workload: &Object, outlook: &Outlook<'_>) -> Option<bool> {
     let name = workload.namespace()?;
     let Lookup::Found(namespace) = outlook.get("v1", "Namespace", None, name) else { return None };
-    let Some(change) = outlook.planned.change(&ObjectRef::new(Gvk::new("v1", "Namespace"), None, name)) else {
+    let Some(change) = outlook.planned.namespace(Some(name)) else {
         return Some(false);
     };
     let before = change.before.as_deref();
@@ -143,8 +150,7 @@ fn relabelled(workload: &Object, outlook: &Outlook<'_>) -> Option<bool> {
 
 /// No dry run can ask a namespace that is yet to be made or labelled.
 fn by_new_label(workload: &Object, outlook: &Outlook<'_>) -> Option<Finding> {
-    let home = ObjectRef::new(Gvk::new("v1", "Namespace"), None, workload.namespace()?);
-    let namespace = &outlook.planned.change(&home)?.object;
+    let namespace = &outlook.planned.namespace(workload.namespace())?.object;
     let violation = pod_security::violation(namespace, template::spec(workload))
         .filter(|_| relabelled(workload, outlook) == Some(true))?;
     // A mutating webhook may mend it, and the cluster may exempt it.
@@ -152,10 +158,10 @@ fn by_new_label(workload: &Object, outlook: &Outlook<'_>) -> Option<Finding> {
 }
 
 fn by_new_limits(workload: &Object, outlook: &Outlook<'_>) -> Option<Finding> {
-    let ranges = outlook.planned.of_kind(&Gvk::new("v1", "LimitRange"), workload.namespace());
-    let limits = ranges.iter().flat_map(|it| it.object.list_at("/spec/limits")).filter(|it| it["type"] == "Container");
+    let ranges = written_beside(workload, "LimitRange", outlook);
+    let limits = ranges.iter().flat_map(|it| it.list_at("/spec/limits")).filter(|it| it["type"] == "Container");
     let amount = |value: &Value| Quantity::from_value(value).ok().map(Quantity::nanos);
-    for limit in limits.filter(|_| workload.namespace().is_some_and(|it| !is_unknown_text(it))) {
+    for limit in limits {
         for (bound, word, side, sign) in [("max", "maximum", "limit", 1), ("min", "minimum", "request", -1)] {
             for (resource, allowed) in limit[bound].as_object().into_iter().flatten() {
                 let given = template::containers(template::spec(workload))
@@ -173,4 +179,37 @@ fn by_new_limits(workload: &Object, outlook: &Outlook<'_>) -> Option<Finding> {
         }
     }
     None
+}
+
+/// A quota on CPU or memory makes every container state its amount.
+fn by_new_quota(change: &Change, outlook: &Outlook<'_>) -> Option<Finding> {
+    let workload = &*change.object;
+    let spec = template::spec(change.admitted().unwrap_or(workload));
+    let is_open = |it: &Value| !it.is_object() || contains_unknown(&it["resources"]);
+    if !outlook.is_whole || !spec["resources"].is_null() || template::containers(template::spec(workload)).any(is_open)
+    {
+        return None;
+    }
+    let mut quotas = written_beside(workload, "ResourceQuota", outlook).into_iter();
+    let reason = quotas.find_map(|quota| {
+        quota.at("/spec/hard").filter(|_| scopes::cover(quota, spec))?.as_object()?.keys().find_map(|key| {
+            let (side, name) = key.split_once('.').unwrap_or(("requests", key));
+            let lacks = |it: &&Value| [side, "limits"].iter().all(|side| it["resources"][side][name].is_null());
+            let container = template::containers(spec).find(lacks).filter(|_| matches!(name, "cpu" | "memory"))?;
+            Some(format!("failed quota: {}: must specify {key} for: {}", quota.name(), text(&container["name"])))
+        })
+    })?;
+    let any_range = ObjectRef::new(Gvk::new("v1", "LimitRange"), workload.namespace(), "");
+    let may_get_defaults = !outlook.list("v1", "LimitRange", workload.namespace())?.is_empty()
+        || outlook.planned.touches(&any_range.gvk, workload.namespace())
+        || makers::may_make(outlook.planned, &any_range);
+    // A Pod that comes before the quota gets in.
+    (!may_get_defaults).then(|| Finding { level: Level::Warning, ..refused(workload, &reason) })
+}
+
+/// Those of a core kind that the run is known to write to the workload's namespace, as they are to be.
+fn written_beside<'a>(workload: &Object, kind: &str, outlook: &Outlook<'a>) -> Vec<&'a Object> {
+    let namespace = workload.namespace().filter(|it| !is_unknown_text(it));
+    let all = outlook.planned.of_kind(&Gvk::new("v1", kind), namespace).into_iter().map(|it| &*it.object);
+    all.filter(|it| it.namespace() == namespace && !outlook.planned.is_vague(&it.reference())).collect()
 }

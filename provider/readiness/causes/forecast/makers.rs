@@ -20,6 +20,9 @@ use crate::{
 const IN_EVERY_NAMESPACE: [(&str, &str); 3] =
     [("ServiceAccount", "default"), ("ConfigMap", "kube-root-ca.crt"), ("ConfigMap", "openshift-service-ca.crt")];
 
+/// Parts of their annotations' keys.
+pub(super) const COPIERS: [&str; 3] = ["reflect", "replicat", "kubed."];
+
 pub(super) fn may_make(planned: &Planned, wanted: &ObjectRef) -> bool {
     IN_EVERY_NAMESPACE.contains(&(wanted.gvk.kind.as_str(), wanted.name.as_str()))
         || planned.all().any(|change| makes(&change.object, wanted) || lets_write(change, wanted, &["create"]))
@@ -51,6 +54,12 @@ fn makes(object: &Object, wanted: &ObjectRef) -> bool {
         "Service" => {
             is_secret
                 && object.at("/metadata/annotations").and_then(Value::as_object).is_some_and(|it| it.values().any(is))
+        }
+        // Reflector, kubernetes-replicator and Config Syncer copy one that asks for it to other namespaces.
+        kind @ ("ConfigMap" | "Secret") => {
+            let mut marks = object.at("/metadata/annotations").and_then(Value::as_object).into_iter().flatten();
+            let is_copied = marks.any(|(key, _)| COPIERS.iter().any(|part| key.contains(part)));
+            is_copied && kind == wanted.gvk.kind && object.name() == wanted.name
         }
         "StatefulSet" if wanted.gvk.is("", "PersistentVolumeClaim") => {
             let prefix = |claim: &Value| format!("{}-{}-", text(&claim["metadata"]["name"]), object.name());
@@ -92,6 +101,12 @@ fn lets_write(change: &Change, wanted: &ObjectRef, verbs: &[&str]) -> bool {
         "ClusterRole" | "Role" => {
             is_near(object, wanted)
                 && object.at("/rules").is_some_and(|it| contains_unknown(it) || items(it).iter().any(grants))
+        }
+        "ClusterRoleBinding" | "RoleBinding" => {
+            let role = object.str_at("/roleRef/name").unwrap_or_default();
+            is_near(object, wanted)
+                && (matches!(role, "admin" | "cluster-admin" | "edit") || is_unknown_text(role))
+                && object.list_at("/subjects").iter().any(|it| it["kind"] == "ServiceAccount")
         }
         "Job" => {
             let account = text(&template::spec(object)["serviceAccountName"]);

@@ -5,20 +5,23 @@
 
 mod admission;
 mod amounts;
+mod hooks;
 mod makers;
 mod outline;
 mod outlook;
 mod planned;
 mod pod_security;
+mod ports;
 mod quota;
 mod references;
+mod scopes;
 mod storage;
 mod surge;
 #[cfg(test)]
 mod tests;
 mod wiring;
 
-use std::fmt;
+use std::{collections::HashSet, fmt};
 
 pub use admission::{Trial, TrialPod};
 pub use outline::outline;
@@ -26,6 +29,7 @@ use outlook::Lookup;
 pub use outlook::Outlook;
 pub use planned::{Change, Planned};
 
+use super::placement;
 use crate::{
     object::{Object, ObjectRef, template},
     property::value::UNKNOWN,
@@ -81,17 +85,25 @@ pub fn of_change(change: &Change, outlook: &Outlook<'_>) -> Vec<Forecast> {
         "Service" => about(object, "serve", wiring::of_service(object, outlook).unwrap_or_default()),
         _ => of_workload(change, outlook),
     };
-    all.dedup();
+    let mut said = HashSet::new();
+    all.retain(|it| said.insert(it.to_string()) && !has_no_node(object, outlook));
     all
 }
 
+/// Such as a chart's DaemonSet for Windows. Like a workload with no replicas, it starts nothing.
+fn has_no_node(workload: &Object, outlook: &Outlook<'_>) -> bool {
+    let is_selected = |node: &&Object| placement::selects(template::spec(workload), node);
+    workload.kind() == "DaemonSet" && outlook.live("v1", "Node", None).is_some_and(|all| !all.iter().any(is_selected))
+}
+
 fn of_workload(change: &Change, outlook: &Outlook<'_>) -> Vec<Forecast> {
-    let (workload, spec) = (&*change.object, template::spec(&change.object));
+    let workload = &*change.object;
     let mut findings = references::findings(workload, outlook);
+    findings.extend(hooks::finding(change, outlook));
     findings.extend(admission::finding(change, outlook));
     findings.extend(storage::of_templates(change, outlook));
     let (unready, unwatched): (Vec<_>, Vec<_>) =
-        wiring::of_probes(spec).into_iter().partition(|it| it.level == Level::Stuck);
+        wiring::of_probes(workload).into_iter().partition(|it| it.level == Level::Stuck);
     let room = quota::finding(change, outlook).or_else(|| surge::finding(change, outlook));
     [
         about(workload, "start", findings),
@@ -113,7 +125,9 @@ pub fn of_losses(namespace: &str, outlook: &Outlook<'_>) -> Vec<Forecast> {
             && outlook.planned.change(&it.reference()).is_none_or(|change| !change.starts_pods)
     };
     let left = lists.into_iter().flatten().filter(is_left);
-    left.flat_map(|it| about(it, "start new Pods", references::losses(it, outlook))).collect()
+    let losses = left.map(|it| (it, references::losses(it, outlook)));
+    let felt = losses.filter(|(it, lost)| !lost.is_empty() && !has_no_node(it, outlook));
+    felt.flat_map(|(it, lost)| about(it, "start new Pods", lost)).collect()
 }
 
 fn about(subject: &Object, verb: &'static str, findings: impl IntoIterator<Item = Finding>) -> Vec<Forecast> {

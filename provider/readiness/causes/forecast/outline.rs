@@ -2,15 +2,15 @@
 
 use serde_json::{Map, Value, json};
 
-use super::super::probe;
+use super::{super::probe, makers::COPIERS, ports};
 use crate::{
     object::{Object, json::items, scope::Scope, template},
     property::value::is_unknown,
-    readiness::custom,
+    readiness::{custom, pod},
 };
 
 /// Parts of the annotations' keys that a check reads.
-const ANNOTATIONS: [&str; 5] = ["-class", "secret-name", "inject", "replicat", "reflect"];
+const ANNOTATIONS: [&str; 4] = ["-class", "secret-name", "inject", "autogenerate"];
 const WITH_SPEC: [&str; 8] = [
     "HorizontalPodAutoscaler",
     "Ingress",
@@ -40,11 +40,16 @@ pub fn outline(object: &Object) -> Object {
             outline.set(&["data"], keys(object));
         }
         "ClusterRole" | "Role" => copy(&["rules"]),
+        "ClusterRoleBinding" | "RoleBinding" => ["roleRef", "subjects"].iter().for_each(|key| copy(&[key])),
         "ValidatingAdmissionPolicy" => copy(&["spec"]),
         kind if WITH_SPEC.contains(&kind) || template::path(&gvk).is_some() => {
             copy(&["spec"]);
             ["phase", "loadBalancer"].iter().for_each(|key| copy(&["status", key]));
+            if kind == "Pod" && pod::is_ready(object) {
+                outline.set(&["status", "conditions"], json!([{"type": "Ready", "status": "True"}]));
+            }
             strip_commands(&mut outline);
+            drop_replaced_volumes(&mut outline);
         }
         _ => {}
     }
@@ -55,7 +60,8 @@ pub fn outline(object: &Object) -> Object {
         _ => {}
     }
     let annotations = object.at("/metadata/annotations").and_then(Value::as_object).into_iter().flatten();
-    for (key, value) in annotations.filter(|(key, _)| ANNOTATIONS.iter().any(|part| key.contains(part))) {
+    for (key, value) in annotations.filter(|(key, _)| ANNOTATIONS.iter().chain(&COPIERS).any(|part| key.contains(part)))
+    {
         outline.set(&["metadata", "annotations", key], value.clone());
     }
     outline
@@ -76,11 +82,17 @@ fn keys(config: &Object) -> Value {
 /// They are most of a Pod's size, and where its secrets are.
 fn strip_commands(outline: &mut Object) {
     let Some(path) = template::path(&outline.gvk()) else { return };
-    outline.remove(&[path, &["metadata", "annotations"]].concat());
+    let place = [path, &["metadata", "annotations"]].concat();
+    let annotations = outline.remove(&place).unwrap_or_default();
+    for key in annotations.as_object().into_iter().flat_map(Map::keys).filter(|key| ports::asks_for_sidecar(key)) {
+        outline.set(&[&place[..], &[key.as_str()]].concat(), "");
+    }
     let spec = path.iter().chain(&["spec"]).try_fold(outline.value_mut(), |node, key| node.get_mut(key));
     let lists = spec.and_then(Value::as_object_mut).into_iter().flatten();
     let lists = lists.filter(|(key, _)| matches!(key.as_str(), "containers" | "initContainers"));
     for container in lists.filter_map(|(_, list)| list.as_array_mut()).flatten().filter_map(Value::as_object_mut) {
+        let mentioned = ports::mentioned(container);
+        container.insert(ports::MENTIONED.to_owned(), mentioned.into());
         container.retain(|key, _| !matches!(key.as_str(), "args" | "command" | "lifecycle"));
         for probe in container.iter_mut().filter(|(key, _)| key.ends_with("Probe")).map(|(_, probe)| probe) {
             *probe = json!({"tcpSocket": {"port": probe::port(probe)}});
@@ -88,5 +100,14 @@ fn strip_commands(outline: &mut Object) {
         if let Some(env) = container.get_mut("env") {
             *env = items(env).iter().filter(|it| it.get("valueFrom").is_some()).cloned().collect();
         }
+    }
+}
+
+/// A StatefulSet puts the claim of a template in the place of a volume of the same name.
+fn drop_replaced_volumes(outline: &mut Object) {
+    let templates = outline.list_at("/spec/volumeClaimTemplates").iter();
+    let replaced: Vec<_> = templates.map(|it| it["metadata"]["name"].clone()).collect();
+    if let Some(Value::Array(volumes)) = outline.value_mut().pointer_mut("/spec/template/spec/volumes") {
+        volumes.retain(|it| !replaced.contains(&it["name"]));
     }
 }

@@ -73,6 +73,11 @@ impl<'a> Outlook<'a> {
         self.look(Need::new(api_version, kind, namespace, Filter::All).once())
     }
 
+    /// For a kind of the core group.
+    pub(super) fn has_any(&self, kind: &str, namespace: Option<&str>) -> bool {
+        self.live("v1", kind, namespace).is_some_and(|all| !all.is_empty())
+    }
+
     /// Every object of a kind as it will be, as far as the plan is known.
     pub(super) fn list(&self, api_version: &str, kind: &str, namespace: Option<&str>) -> Option<Vec<&'a Object>> {
         let mut all = self.live(api_version, kind, namespace)?;

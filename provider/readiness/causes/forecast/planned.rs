@@ -7,10 +7,10 @@ use std::{
 
 use serde_json::Value;
 
-use super::{Trial, outline};
+use super::{super::rollout::starts_new_pod_first, Trial, outline};
 use crate::{
     object::{Gvk, Object, ObjectRef, pod_needs, template},
-    property::value::is_unknown_text,
+    property::value::{contains_unknown, is_unknown_text},
 };
 
 /// One object that is to be written.
@@ -25,6 +25,8 @@ pub struct Change {
     pub starts_pods: bool,
     /// What the API server made of one of its Pods.
     pub trial: Option<Trial>,
+    /// Of a Helm hook: the objects that its release creates after it.
+    pub precedes: Vec<ObjectRef>,
 }
 
 impl Change {
@@ -37,19 +39,40 @@ impl Change {
         }
         let has_new_template = before.is_none_or(|before| template::of(before) != template::of(object));
         let grows = before.is_some_and(|before| template::replicas(before) < template::replicas(object));
-        let starts_pods = template::replicas(&own) > 0 && (has_new_template || grows);
+        // A Pod is changed in place, and was let in long ago.
+        let is_running = before.is_some() && object.kind() == "Pod";
+        let starts_pods = template::replicas(&own) > 0 && (has_new_template || grows) && !is_running;
         Self {
             object: own.into(),
             before: before.map(|it| outline(it).into()),
             rolls: starts_pods && has_new_template && before.is_some(),
             starts_pods,
             trial: None,
+            precedes: Vec::new(),
         }
     }
 
     /// As another provider has told it, which judges it too.
     pub fn of_outlines(before: Option<Object>, object: Object) -> Self {
-        Self { object: object.into(), before: before.map(Arc::new), rolls: false, starts_pods: false, trial: None }
+        Self {
+            object: object.into(),
+            before: before.map(Arc::new),
+            rolls: false,
+            starts_pods: false,
+            trial: None,
+            precedes: Vec::new(),
+        }
+    }
+
+    /// One of its Pods, with its defaults and what was injected.
+    pub(super) fn admitted(&self) -> Option<&Object> {
+        if let Some(Trial::Admitted(pod)) = &self.trial { Some(pod) } else { None }
+    }
+
+    /// Whether it is known to start a new Pod before it stops an old one.
+    pub(super) fn surges(&self) -> bool {
+        let is_known = |field: &&str| !contains_unknown(&self.object.value()["spec"][field]);
+        self.rolls && ["strategy", "updateStrategy"].iter().all(is_known) && starts_new_pod_first(&self.object)
     }
 
     pub(super) fn changes(&self, pointer: &str) -> bool {
@@ -157,6 +180,16 @@ impl Planned {
     pub(super) fn touches(&self, gvk: &Gvk, namespace: Option<&str>) -> bool {
         let is_such = |it: &Key| gvk.is(&it.0, &it.1) && it.2.as_deref() == namespace;
         !self.of_kind(gvk, namespace).is_empty() || self.removed.iter().chain(&self.vague).any(is_such)
+    }
+
+    /// Whether the run writes a CRD of its group, so that today's schema proves nothing.
+    pub fn redefines(&self, gvk: &Gvk) -> bool {
+        let is_of_group = |crd: &Object| crd.name().split_once('.').is_some_and(|(_, group)| group == gvk.group);
+        self.all().any(|it| it.object.gvk().is_crd() && is_of_group(&it.object))
+    }
+
+    pub(super) fn namespace(&self, name: Option<&str>) -> Option<&Change> {
+        self.change(&ObjectRef::new(Gvk::new("v1", "Namespace"), None, name?))
     }
 
     /// Whether something may make Pods there, with labels that are not known.

@@ -23,7 +23,8 @@ pub(super) fn violation(namespace: &Object, pod: &Value) -> Option<String> {
         ("privileged", any(&|it| it["privileged"] == true)),
     ];
     let shared = &pod["securityContext"];
-    let is_known = !contains_unknown(shared) && !any(&contains_unknown);
+    let is_known =
+        !contains_unknown(shared) && !any(&contains_unknown) && template::containers(pod).all(Value::is_object);
     // Older versions of the standard ask for less, and it asks less of Windows and of a user namespace.
     let is_usual = namespace.label(LABELS[1]).is_none_or(|it| it == "latest")
         && pod["os"]["name"] != "windows"

@@ -1,5 +1,7 @@
 //! What a Pod needs by name: ConfigMaps, Secrets and their keys, claims, an account and classes.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
 use super::{
@@ -23,7 +25,7 @@ pub(super) fn findings(workload: &Object, outlook: &Outlook<'_>) -> Vec<Finding>
     // This driver makes Secrets for a Pod as it mounts the volume.
     let syncs = items(&spec["volumes"]).iter().any(|it| it["csi"]["driver"] == "secrets-store.csi.k8s.io");
     let needed = distinct(spec).into_iter().filter(|it| !(syncs && it.kind == "Secret"));
-    let mut found: Vec<_> = needed.flat_map(|it| judge(&it, workload.namespace(), outlook)).collect();
+    let mut found: Vec<_> = judge_each(needed, workload, outlook);
     let classes = [
         ("scheduling.k8s.io/v1", "PriorityClass", "priorityClassName"),
         ("node.k8s.io/v1", "RuntimeClass", "runtimeClassName"),
@@ -46,7 +48,21 @@ pub(super) fn losses(workload: &Object, outlook: &Outlook<'_>) -> Vec<Finding> {
         it.keys.retain(|key| is_removed || change.dropped_keys().any(|dropped| dropped == *key));
         !it.keys.is_empty()
     });
-    lost.iter().flat_map(|it| judge(it, workload.namespace(), outlook)).collect()
+    judge_each(lost, workload, outlook)
+}
+
+/// An object that is not there is named once, however many of its keys are used.
+fn judge_each<'a>(
+    all: impl IntoIterator<Item = Reference<'a>>,
+    workload: &Object,
+    outlook: &Outlook<'_>,
+) -> Vec<Finding> {
+    let mut seen = BTreeSet::new();
+    let is_news = |it: &Reference<'a>| {
+        seen.insert((it.kind, it.name))
+            || matches!(outlook.get(it.api_version, it.kind, workload.namespace(), it.name), Lookup::Found(_))
+    };
+    all.into_iter().filter(is_news).flat_map(|it| judge(&it, workload.namespace(), outlook)).collect()
 }
 
 /// One for each object, in the name of its first user.
@@ -66,12 +82,9 @@ fn distinct(pod_spec: &Value) -> Vec<Reference<'_>> {
 
 fn judge(reference: &Reference<'_>, namespace: Option<&str>, outlook: &Outlook<'_>) -> Vec<Finding> {
     let Reference { api_version, kind, name, user, .. } = reference;
-    let home = ObjectRef::new(Gvk::new("v1", "Namespace"), None, namespace.unwrap_or_default());
-    let is_new = outlook.planned.change(&home).is_some_and(|it| it.before.is_none());
     let finding = match outlook.get(api_version, kind, namespace, name) {
         Lookup::Unknown => return Vec::new(),
-        // It may be one of those that something copies into every namespace.
-        Lookup::Absent if is_new && !matches!(outlook.read(&reference.target(Some("default"))), Lookup::Absent) => {
+        Lookup::Absent if is_new(namespace, outlook) && may_be_in_every_namespace(reference, outlook) => {
             return Vec::new();
         }
         Lookup::Found(object) => return missing_keys(reference, object, outlook).unwrap_or_default(),
@@ -81,7 +94,9 @@ fn judge(reference: &Reference<'_>, namespace: Option<&str>, outlook: &Outlook<'
         }
         Lookup::Absent => {
             let beside = outlook.planned.of_kind(&Gvk::new(api_version, kind), namespace);
-            missing_object(kind, name, user, beside.iter().map(|it| it.object.name()))
+            let finding = missing_object(kind, name, user, beside.iter().map(|it| it.object.name()));
+            let level = if gets_own_label(namespace, outlook) { Level::Warning } else { finding.level };
+            Finding { level, ..finding }
         }
     };
     if !reference.is_pull_secret() {
@@ -89,7 +104,28 @@ fn judge(reference: &Reference<'_>, namespace: Option<&str>, outlook: &Outlook<'
     }
     // A public image needs none, and many clusters copy theirs into each new namespace.
     let cause = format!("pull Secret \"{name}\" will not exist, so that only a public image can be pulled");
-    Vec::from_iter((!is_new).then_some(Finding { level: Level::Warning, cause, ..finding }))
+    Vec::from_iter((!is_new(namespace, outlook)).then_some(Finding { level: Level::Warning, cause, ..finding }))
+}
+
+/// Helm can create a namespace that is no object of its release.
+fn is_new(namespace: Option<&str>, outlook: &Outlook<'_>) -> bool {
+    let home = ObjectRef::new(Gvk::new("v1", "Namespace"), None, namespace.unwrap_or_default());
+    outlook
+        .planned
+        .change(&home)
+        .map_or_else(|| matches!(outlook.read(&home), Lookup::Absent), |it| it.before.is_none())
+}
+
+fn may_be_in_every_namespace(reference: &Reference<'_>, outlook: &Outlook<'_>) -> bool {
+    !matches!(outlook.read(&reference.target(Some("default"))), Lookup::Absent)
+}
+
+/// That is how a namespace asks for its copy of a Secret or of a trust bundle.
+fn gets_own_label(namespace: Option<&str>, outlook: &Outlook<'_>) -> bool {
+    outlook.planned.namespace(namespace).is_some_and(|change| {
+        let is_old = |key, value| change.before.as_ref().is_some_and(|before| before.label(key) == Some(value));
+        change.object.labels().iter().any(|(key, value)| !key.contains("kubernetes.io/") && !is_old(key, value))
+    })
 }
 
 fn missing_keys(reference: &Reference<'_>, config: &Object, outlook: &Outlook<'_>) -> Option<Vec<Finding>> {

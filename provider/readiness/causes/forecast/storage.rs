@@ -2,7 +2,10 @@
 
 use serde_json::Value;
 
-use super::{super::claim::no_default_class, Change, Lookup, Outlook, makers, references};
+use super::{
+    super::{claim::no_default_class, volume},
+    Change, Lookup, Outlook, makers, references,
+};
 use crate::{
     object::{Gvk, Object, ObjectRef, json::text, watch::class_of_claim},
     property::value::contains_unknown,
@@ -14,10 +17,14 @@ const CLASS: (&str, &str) = ("storage.k8s.io/v1", "StorageClass");
 /// The claims of a StatefulSet outlive it, so one that is there already will do.
 pub(super) fn of_templates(change: &Change, outlook: &Outlook<'_>) -> Vec<Finding> {
     let set = &*change.object;
+    let start = set.int_at("/spec/ordinals/start").unwrap_or(0);
     let judge = |template: &Value| {
-        let name = format!("{}-{}-0", text(&template["metadata"]["name"]), set.name());
+        let name = format!("{}-{}-{start}", text(&template["metadata"]["name"]), set.name());
         let first = ObjectRef::new(Gvk::new("v1", "PersistentVolumeClaim"), set.namespace(), &name);
-        let finding = unbound(&Object::new(template.clone()), outlook)?;
+        let mut claim = Object::new(template.clone());
+        claim.set(&["metadata", "name"], name.as_str());
+        claim.set(&["metadata", "namespace"], set.namespace());
+        let finding = unbound(&claim, outlook)?;
         let is_new = outlook.planned.change(&first).is_none() && matches!(outlook.read(&first), Lookup::Absent);
         is_new.then(|| Finding { cause: format!("PersistentVolumeClaim \"{name}\": {}", finding.cause), ..finding })
     };
@@ -36,8 +43,11 @@ pub(super) fn unbound(claim: &Object, outlook: &Outlook<'_>) -> Option<Finding> 
     // A volume that was made by hand binds by the name of its class, which need not exist.
     let volumes = outlook.list("v1", "PersistentVolume", None)?;
     let any_volume = ObjectRef::new(Gvk::new("v1", "PersistentVolume"), None, "");
-    let is_served = volumes.iter().any(|it| class_of_claim(it).unwrap_or_default() == name.unwrap_or_default());
-    (!is_served && !makers::may_make(outlook.planned, &any_volume)).then_some(finding)
+    let serves = |it: &&Object| {
+        let is_of_class = name.map_or_else(|| volume::misfit(claim, it).is_none(), |_| class_of_claim(it) == name);
+        is_of_class || volume::is_reserved_for(it, claim) || contains_unknown(&it.value()["spec"])
+    };
+    (!volumes.iter().any(serves) && !makers::may_make(outlook.planned, &any_volume)).then_some(finding)
 }
 
 fn no_default(outlook: &Outlook<'_>) -> Option<Finding> {

@@ -7,24 +7,25 @@ use serde_json::Value;
 use super::{
     super::{
         placement::{self, host_ports},
-        rollout::{in_own_way, starts_new_pod_first},
+        rollout::in_own_way,
     },
     Change, Lookup, Outlook,
 };
 use crate::{
     object::{Object, json::text, pod_needs::claims, template},
-    readiness::{Finding, Level},
+    property::value::contains_unknown,
+    readiness::{Finding, Level, pod},
 };
 
 pub(super) fn finding(change: &Change, outlook: &Outlook<'_>) -> Option<Finding> {
     let workload = &*change.object;
-    if !change.rolls || !starts_new_pod_first(workload) {
+    if !change.surges() {
         return None;
     }
     if let Some(claim) = single_pod_claim(workload, outlook) {
         return Some(in_own_way(workload, &claim));
     }
-    let finding = in_own_way(workload, &every_node_taken(workload, outlook)?);
+    let finding = in_own_way(workload, &every_node_taken(change, outlook)?);
     let nodes = outlook.live("v1", "Node", None)?;
     let is_provisioned = |node: &&Object| node.labels().iter().any(|(key, _)| key.starts_with("karpenter.sh/"));
     let is_in_cloud = |node: &&Object| {
@@ -41,26 +42,43 @@ pub(super) fn finding(change: &Change, outlook: &Outlook<'_>) -> Option<Finding>
     }
 }
 
+/// The old Pods that keep what they have on a node until a new one is ready.
+fn lasting_pods<'a>(workload: &Object, outlook: &Outlook<'a>) -> Vec<&'a Object> {
+    let mut pods = outlook.pods_of(workload);
+    pods.retain(|it| placement::is_placed(it));
+    if workload.kind() == "DaemonSet" {
+        // It replaces a Pod that is not ready at once.
+        pods.retain(|it| pod::is_ready(it));
+    } else if usize::try_from(template::replicas(workload)).is_ok_and(|replicas| pods.len() > replicas) {
+        // Those that are too many go first, and make room.
+        pods.clear();
+    }
+    pods
+}
+
 fn single_pod_claim(workload: &Object, outlook: &Outlook<'_>) -> Option<String> {
     let name = claims(template::spec(workload)).find(|name| {
         matches!(outlook.get("v1", "PersistentVolumeClaim", workload.namespace(), name), Lookup::Found(claim)
             if placement::is_for_one_pod(claim))
-            && outlook.pods_of(workload).iter().any(|old| claims(template::spec(old)).any(|it| it == *name))
+            && lasting_pods(workload, outlook).iter().any(|old| claims(template::spec(old)).any(|it| it == *name))
     })?;
     Some(format!("the ReadWriteOncePod claim \"{name}\""))
 }
 
 /// By a host port or by anti-affinity, on each node that the new Pod may run on.
-fn every_node_taken(workload: &Object, outlook: &Outlook<'_>) -> Option<String> {
-    let spec = template::spec(workload);
+fn every_node_taken(change: &Change, outlook: &Outlook<'_>) -> Option<String> {
+    let workload = &*change.object;
+    let spec = template::spec(change.admitted().unwrap_or(workload));
     let is_plain =
         |term: &Value| ["matchLabelKeys", "namespaces", "namespaceSelector"].iter().all(|it| term[it].is_null());
     let terms: Vec<_> = placement::pod_terms(spec, "podAntiAffinity").filter(|(term, _)| is_plain(term)).collect();
     let ports = host_ports(spec);
-    if ports.is_empty() && terms.is_empty() {
+    let is_open =
+        ["affinity", "hostNetwork", "tolerations"].iter().any(|it| contains_unknown(&template::spec(workload)[it]));
+    if is_open || (ports.is_empty() && terms.is_empty()) {
         return None;
     }
-    let (old, nodes) = (outlook.pods_of(workload), outlook.live("v1", "Node", None)?);
+    let (old, nodes) = (lasting_pods(workload, outlook), outlook.live("v1", "Node", None)?);
     let node_of = |pod: &Object| nodes.iter().find(|node| pod.str_at("/spec/nodeName") == Some(node.name()));
     let fitting: Vec<_> = nodes.iter().filter(|node| may_run_on(spec, node)).collect();
     // A DaemonSet's new Pod goes to the very node of the old one.

@@ -167,3 +167,47 @@ fn only_less_than_a_megabyte_in_thousandths_is_a_slip() {
         assert_eq!(amounts::of_workload(&web(1, &spec)).len(), expected, "{amount}");
     }
 }
+
+#[test]
+fn a_rollout_is_not_held_up_by_a_pod_that_goes_first_or_has_no_node() {
+    let spec = |image: &str| json!({"containers": [{"image": image, "ports": [{"hostPort": 80}]}]});
+    let node = |name| object("v1", "Node", name, json!({}));
+    let live = [pod("a", "web", &spec("1")), pod("b", "web", &spec("1")), node("a"), node("b")];
+    for (replicas, expected) in [(2, 1), (1, 0)] {
+        let change = Change::new(Some(&web(2, &spec("1"))), &web(replicas, &spec("2")), None);
+        assert_eq!(causes(vec![change], &live, true).len(), expected);
+    }
+
+    let spec = |image: &str| json!({"containers": [{"image": image}], "volumes": [{"persistentVolumeClaim": {"claimName": "data"}}]});
+    let claim = object("v1", "PersistentVolumeClaim", "data", json!({"spec": {"accessModes": ["ReadWriteOncePod"]}}));
+    let (change, mut old) =
+        (Change::new(Some(&web(1, &spec("1"))), &web(1, &spec("2")), None), pod("a", "web", &spec("1")));
+    assert_eq!(causes(vec![change.clone()], &[claim.clone(), old.clone()], true).len(), 1);
+    old.remove(&["spec", "nodeName"]);
+    assert!(causes(vec![change], &[claim, old], true).is_empty());
+}
+
+#[test]
+fn a_quota_counts_only_the_pods_that_are_surely_in_its_scope() {
+    let class = |operator: &str| {
+        let rule = json!({"scopeName": "PriorityClass", "operator": operator, "values": ["high"]});
+        json!({"scopeSelector": {"matchExpressions": [rule]}})
+    };
+    let asking = json!({"containers": [{"resources": {"requests": {"cpu": "1"}}}]});
+    for (scope, pod, expected) in [
+        (json!({}), json!({}), true),
+        (json!({"scopes": ["Terminating"]}), json!({"activeDeadlineSeconds": 5}), true),
+        (json!({"scopes": ["NotTerminating"]}), json!({"activeDeadlineSeconds": 5}), false),
+        (json!({"scopes": ["NotBestEffort"]}), asking, true),
+        (json!({"scopes": ["NotBestEffort"]}), json!({}), false),
+        (json!({"scopes": ["BestEffort"]}), json!({}), false),
+        (json!({"scopes": UNKNOWN}), json!({}), false),
+        (class("In"), json!({"priorityClassName": "high"}), true),
+        (class("In"), json!({"priorityClassName": "low"}), false),
+        (class("NotIn"), json!({"priorityClassName": "low"}), true),
+        (class("NotIn"), json!({}), false),
+    ] {
+        let quota = object("v1", "ResourceQuota", "budget", json!({"spec": scope}));
+        assert_eq!(scopes::cover(&quota, &pod), expected, "{scope} {pod}");
+    }
+}

@@ -1,18 +1,16 @@
 //! Objects that miss each other: a Service and its Pods, a probe and its port, an Ingress and its backend, an autoscaler
 //! and its target.
 
-use std::collections::BTreeSet;
-
 use serde_json::Value;
 
 use super::{
     super::{
         probe,
         reference::missing_object,
-        service::{near_miss, unknown_ports},
+        service::near_miss,
         wording::{items, list, plain, text},
     },
-    Change, Lookup, Outlook, makers, references,
+    Change, Lookup, Outlook, makers, ports, references,
 };
 use crate::{
     object::{Gvk, Labels, Object, ObjectRef, Selector, scope::Scope, template},
@@ -35,13 +33,16 @@ pub(super) fn of_service(service: &Object, outlook: &Outlook<'_>) -> Option<Vec<
     let kinds =
         template::WORKLOADS.iter().chain(&[("v1", "Pod"), ("apps/v1", "ReplicaSet"), ("v1", "ReplicationController")]);
     let planned = kinds.flat_map(|(version, kind)| outlook.planned.of_kind(&Gvk::new(version, kind), namespace));
-    let planned: Vec<_> = planned.map(|it| &*it.object).collect();
+    let planned: Vec<_> = planned.flat_map(|it| [&*it.object].into_iter().chain(it.admitted())).collect();
+    let is_meshed = outlook.planned.namespace(namespace).is_some_and(|it| ports::gets_sidecar(&it.object));
+    let judge =
+        |pods: &[Object]| ports::findings(service, pods).map(|found| if is_meshed { Vec::new() } else { found });
     let is_open = |it: &&Object| {
         template::of(it).is_none_or(|it| {
             !it.is_object() || !it["metadata"].is_object() || contains_unknown(&it["metadata"]["labels"])
         })
     };
-    if planned.iter().any(is_open) || ports(service, &selected(&planned, &selector)).is_some_and(|it| it.is_empty()) {
+    if planned.iter().any(is_open) || judge(&selected(&planned, &selector)).is_some_and(|it| it.is_empty()) {
         return None;
     }
     let any_pod = ObjectRef::new(Gvk::new("v1", "Pod"), namespace, "");
@@ -59,7 +60,7 @@ pub(super) fn of_service(service: &Object, outlook: &Outlook<'_>) -> Option<Vec<
     let is_relabelled = selected(&planned, &selector).is_empty();
     all.extend(running.into_iter().filter(|pod| is_relabelled || !is_replaced(pod)));
     all.extend(lists.into_iter().collect::<Option<Vec<_>>>()?.concat());
-    if let Some(findings) = ports(service, &selected(&all, &selector)) {
+    if let Some(findings) = judge(&selected(&all, &selector)) {
         return Some(findings);
     }
     let nearby = selected(&all, &Selector::default());
@@ -80,43 +81,13 @@ fn selected(workloads: &[&Object], selector: &Selector) -> Vec<Object> {
     templates.filter(|it| selector.matches(Labels::new(&it["metadata"]["labels"]))).cloned().map(Object::new).collect()
 }
 
-/// `None` without Pods.
-fn ports(service: &Object, pods: &[Object]) -> Option<Vec<Finding>> {
-    pods.first()?;
-    let containers: Vec<_> = pods.iter().flat_map(|it| it.list_at("/spec/containers")).collect();
-    let is_open = |it: &&Value| !it.is_object() || contains_unknown(&it["ports"]);
-    if containers.is_empty() || containers.iter().any(is_open) || contains_unknown(&service.value()["spec"]["ports"]) {
-        return Some(Vec::new());
-    }
-    let mut found = unknown_ports(service, &pods.iter().collect::<Vec<_>>());
-    let own = service.list_at("/spec/ports");
-    // Its other ports serve, and this one may be that of a sidecar that is injected.
-    if found.len() < own.len() {
-        found.iter_mut().for_each(|finding| finding.level = Level::Warning);
-    }
-    // A container can listen on a port that it does not declare, so this holds only if nothing at all matches.
-    let declared: BTreeSet<_> =
-        pods.iter().flat_map(pod::ports).filter_map(|it| it["containerPort"].as_i64()).collect();
-    let targets: Option<Vec<_>> = own
-        .iter()
-        .map(|it| Some(&it["targetPort"]).filter(|it| !it.is_null()).unwrap_or(&it["port"]).as_i64())
-        .collect();
-    let is_headless = service.str_at("/spec/clusterIP") == Some("None");
-    if let Some(targets) = targets.filter(|all| !all.is_empty() && all.iter().all(|it| !declared.contains(it)))
-        && containers.iter().all(|it| !items(&it["ports"]).is_empty())
-        && !is_headless
-    {
-        let cause = format!("no selected container declares port {}; they have {}", list(targets), list(declared));
-        found.push(Finding::new(Level::Warning, cause).next("correct the Service's targetPort, or declare that port"));
-    }
-    Some(found)
-}
-
-pub(super) fn of_probes(pod_spec: &Value) -> Vec<Finding> {
+pub(super) fn of_probes(workload: &Object) -> Vec<Finding> {
+    // A Job is done when its Pods end, whether or not they were ever ready.
+    let gate = if workload.gvk().group == "batch" { Level::Warning } else { Level::Stuck };
     let mut found = Vec::new();
-    for container in template::containers(pod_spec).filter(|it| !contains_unknown(&it["ports"])) {
+    for container in template::containers(template::spec(workload)).filter(|it| !contains_unknown(&it["ports"])) {
         // A liveness probe that cannot run is passed over, and the others never pass.
-        for (kind, level) in [("startup", Level::Stuck), ("readiness", Level::Stuck), ("liveness", Level::Warning)] {
+        for (kind, level) in [("startup", gate), ("readiness", gate), ("liveness", Level::Warning)] {
             let is_known = !contains_unknown(&container[format!("{kind}Probe")]);
             found.extend(probe::unknown_port(container, kind).filter(|_| is_known).map(|it| Finding { level, ..it }));
         }

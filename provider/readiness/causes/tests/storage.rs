@@ -148,3 +148,18 @@ fn a_volume_that_an_old_pod_has_on_another_node_names_the_strategy() {
     let said = Scene::new(old.into_iter().chain([mounting(volumes), failure])).said();
     assert!(said.contains("needs this volume, which an old Pod holds") && said.contains("Recreate"), "{said}");
 }
+
+#[test]
+fn a_volume_without_a_class_does_not_displace_the_lack_of_a_default() {
+    let no_default = "it names no StorageClass, and the cluster has no default";
+    let classless = json!({"storageClassName": null});
+    let causes = |more: Value| {
+        Scene::new([claim("data", classless.clone()), volume(merged(json!({"spec": classless}), more))]).causes()
+    };
+    let theirs = json!({"claimRef": {"namespace": "other", "name": "db"}});
+    for phase in ["Available", "Bound", "Released"] {
+        assert_eq!(causes(json!({"spec": theirs, "status": {"phase": phase}})), [no_default]);
+    }
+    let spare = r#"PersistentVolume "disk" has no class either, but is too small, with 1Gi for a request of 5Gi"#;
+    assert_eq!(causes(json!({"spec": {"capacity": {"storage": "1Gi"}}})), [format!("{no_default}; {spare}")]);
+}

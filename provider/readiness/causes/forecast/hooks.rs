@@ -1,0 +1,28 @@
+//! A hook that needs an object of its own release, which Helm creates only when the hook is done.
+
+use super::{Change, Lookup, Outlook, makers};
+use crate::{
+    object::{pod_needs, template},
+    readiness::{Finding, Level},
+};
+
+pub(super) fn finding(hook: &Change, outlook: &Outlook<'_>) -> Option<Finding> {
+    // Helm waits for no other kind.
+    if hook.precedes.is_empty() || !matches!(hook.object.kind(), "Job" | "Pod") {
+        return None;
+    }
+    let needed = pod_needs::required(template::spec(&hook.object)).into_iter().find(|it| {
+        let target = it.target(hook.object.namespace());
+        hook.precedes.contains(&target)
+            && !it.is_pull_secret()
+            && matches!(outlook.read(&target), Lookup::Absent)
+            && !makers::may_make(outlook.planned, &target)
+    })?;
+    let cause = format!(
+        "{} \"{}\" does not exist until this hook is done, and {} needs it",
+        needed.kind, needed.name, needed.user
+    );
+    let next =
+        "make that object a hook too, of a lower weight, or run this one after the release's objects are written";
+    Some(Finding::new(Level::Stuck, cause).next(next))
+}
