@@ -77,9 +77,11 @@ impl Declaration {
         })
     }
 
-    /// Whether it bears on the deletion of this object at all.
-    pub fn concerns(&self, object: &Object) -> bool {
-        !self.is_patch && (self.names(&object.reference()) || self.inside(object).next().is_some())
+    /// Tells whether a declaration bears on the deletion of this object at all. Each delete asks it of all of them.
+    pub fn concerning(object: &Object) -> impl Fn(&Self) -> bool {
+        let reference = object.reference();
+        let is_container = reference.gvk.is_crd() || reference.gvk.is("", "Namespace");
+        move |it| !it.is_patch && (it.names(&reference) || is_container && it.inside(object).next().is_some())
     }
 
     fn inside<'a>(&'a self, container: &'a Object) -> impl Iterator<Item = &'a ObjectRef> {
@@ -136,7 +138,7 @@ mod tests {
 
     fn against(object: &Object, stage: Stage, declared: &ObjectRef, is_replaced: bool) -> Option<Objection> {
         let declaration = Declaration::new(&urn("other"), stage, vec![declared.clone()]);
-        objection(object, &Vec::from_iter(Some(declaration).filter(|it| it.concerns(object))), is_replaced)
+        objection(object, &Vec::from_iter(Some(declaration).filter(Declaration::concerning(object))), is_replaced)
     }
 
     #[test]

@@ -157,7 +157,7 @@ impl Register {
     ) -> Result<Option<Objection>, cluster::Error> {
         let reference = object.reference();
         let is_replaced = self.declaration(deleter.urn).is_some_and(|it| it.names(&reference));
-        let others = self.others(cluster, reporter, deleter, |it| it.concerns(object)).await?;
+        let others = self.others(cluster, reporter, deleter, Declaration::concerning(object)).await?;
         Ok(objection(object, &others, is_replaced))
     }
 

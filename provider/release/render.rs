@@ -42,6 +42,10 @@ impl Next<'_> {
         self.render(Template { kubeconfig: kubeconfig.as_ref(), ..template }).await
     }
 
+    pub fn may_look_up(&self) -> bool {
+        self.template(&self.all_values()).may_look_up()
+    }
+
     /// What the chart gives when `lookup` finds nothing. `None` if it has no `lookup`, and empty if it cannot do without.
     pub async fn blind(&self, capabilities: &Capabilities) -> Option<chart::Rendered> {
         let values = self.all_values();

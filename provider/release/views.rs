@@ -77,8 +77,9 @@ pub async fn wanted(provider: &Provider, call: &Call, old_state: &Properties, st
     let is_planned = state.get("status").is_some_and(value::is_unknown);
     let find = async {
         let upcoming = Upcoming::find(provider, call, &spec, if is_planned { old_state } else { state }).await?;
-        let next = upcoming.next();
-        Ok::<_, Error>((objects(&upcoming, is_planned).await?, next.blind(&next.capabilities().await?.0).await))
+        let (next, objects) = (upcoming.next(), objects(&upcoming, is_planned).await?);
+        let blind = if next.may_look_up() { next.blind(&next.capabilities().await?.0).await } else { None };
+        Ok::<_, Error>((objects, blind))
     };
     let (objects, blind) = call.cancel.run_until_cancelled(find).await?.ok()?;
 

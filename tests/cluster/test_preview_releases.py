@@ -164,9 +164,11 @@ def test_a_field_that_the_crd_lacks(sandbox, plugin, api, namespace):
     assert foreseen(sandbox, shop, widget("charted", "size")) == []
     shop.update()
 
-    # The engine may come to the CRD after the Release.
+    # The engine may come to the CRD after the Release. Only a current engine lets the warning wait for the end.
     write_chart(sandbox.directory / "shop", widget("charted", "depth"))
     shop.plugin = crd.plugin = sandbox.plugin()
+    shop.plugin.call("Handshake", sends_old_outputs_to_check=True)
+    shop.plugin.configure()
     shop.preview()
     crd.preview(widgets(namespace, "size", "depth"))
     assert preview(shop.plugin) == []
