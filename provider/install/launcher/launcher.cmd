@@ -3,6 +3,7 @@ rem Starts the Kubernetes provider that archives.txt pins, and fetches it first 
 rem Pulumi reads the provider's port from stdout, so nothing else is printed there.
 rem `pulumi-resource-kubernetes init` wrote this file, and replaces it when it is run again.
 setlocal EnableExtensions DisableDelayedExpansion
+rem Each command has a line of its own, so that the file can be tried under Wine, which cannot chain them.
 rem The provider inherits these variables, so their names have a prefix.
 set "_pk_name=pulumi-resource-kubernetes.exe"
 set "_pk_pins=%~dp0archives.txt"
@@ -14,10 +15,8 @@ set "_pk_url="
 
 set "_pk_problem=%_pk_pins% is missing."
 if not exist "%_pk_pins%" goto fail
-for /f "usebackq eol=# tokens=1-3" %%a in ("%_pk_pins%") do if "%%a"=="%_pk_platform%" (
-  set "_pk_checksum=%%b"
-  set "_pk_url=%%c"
-)
+for /f "usebackq eol=# tokens=1-3" %%a in ("%_pk_pins%") do if "%%a"=="%_pk_platform%" set "_pk_checksum=%%b"
+for /f "usebackq eol=# tokens=1-3" %%a in ("%_pk_pins%") do if "%%a"=="%_pk_platform%" set "_pk_url=%%c"
 set "_pk_problem=%_pk_pins% names no archive for %_pk_platform%."
 if not defined _pk_url goto fail
 
@@ -35,11 +34,13 @@ set _pk_tries=0
 set /a _pk_tries+=1 >nul
 if %_pk_tries% gtr 100 goto fail
 set "_pk_try=download.%RANDOM%%RANDOM%"
-mkdir "%_pk_cache%\%_pk_try%" 2>nul || goto stage
+mkdir "%_pk_cache%\%_pk_try%" 2>nul
+if %ERRORLEVEL% neq 0 goto stage
 set "_pk_stage=%_pk_cache%\%_pk_try%"
 
 set "_pk_problem=cannot download %_pk_url%."
-"%_pk_tools%\curl.exe" --fail --silent --show-error --location --globoff --netrc-optional --retry 3 --connect-timeout 30 --speed-limit 1 --speed-time 60 --output "%_pk_stage%\archive" --url "%_pk_url%" <nul 1>&2 || goto fail
+"%_pk_tools%\curl.exe" --fail --silent --show-error --location --globoff --netrc-optional --retry 3 --connect-timeout 30 --speed-limit 1 --speed-time 60 --output "%_pk_stage%\archive" --url "%_pk_url%" <nul 1>&2
+if %ERRORLEVEL% neq 0 goto fail
 
 "%_pk_tools%\certutil.exe" -hashfile "%_pk_stage%\archive" SHA256 >"%_pk_stage%\digest"
 set "_pk_actual="
@@ -51,7 +52,8 @@ set "_pk_problem=%_pk_url% has the checksum %_pk_actual%, but %_pk_pins% pins %_
 if /i not "%_pk_actual%"=="%_pk_checksum%" goto fail
 
 set "_pk_problem=cannot unpack %_pk_url%."
-"%_pk_tools%\tar.exe" -xzf "%_pk_stage%\archive" -C "%_pk_stage%" <nul 1>&2 || goto fail
+"%_pk_tools%\tar.exe" -xzf "%_pk_stage%\archive" -C "%_pk_stage%" <nul 1>&2
+if %ERRORLEVEL% neq 0 goto fail
 set "_pk_problem=%_pk_url% holds no executable named %_pk_name%."
 if not exist "%_pk_stage%\%_pk_name%" goto fail
 del "%_pk_stage%\archive" "%_pk_stage%\digest"
@@ -60,7 +62,8 @@ rem A virus scanner may hold the new files for a moment. The ping is a pause of 
 set "_pk_problem=cannot make %_pk_cache%\%_pk_checksum%. If that folder exists, remove it, and try again."
 set _pk_tries=0
 :rename
-ren "%_pk_stage%" "%_pk_checksum%" 2>nul && goto start
+ren "%_pk_stage%" "%_pk_checksum%" 2>nul
+if %ERRORLEVEL% equ 0 goto start
 if exist "%_pk_provider%" goto discard
 set /a _pk_tries+=1 >nul
 if %_pk_tries% gtr 10 goto fail
