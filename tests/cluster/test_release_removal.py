@@ -87,7 +87,9 @@ def test_an_object_whose_crd_is_gone_is_no_obstacle(sandbox, api):
     eventually(lambda: api.serves(f"{group}/v1/Widget"))
     shop = install(sandbox, [config_map(), of_kind(f"{group}/v1/Widget")], skipAwait=True)
     api.delete("CustomResourceDefinition", f"widgets.{group}")
-    eventually(lambda: not api.get("CustomResourceDefinition", f"widgets.{group}"))
-    assert sandbox.run("helm", "uninstall", "shop", env=HELMS[3]).returncode and records(api)
+    eventually(lambda: "Widget" not in sandbox.run("kubectl", "api-resources", f"--api-group={group}").stdout)
+    # Helm fails unless its cache still has the kind, and the Go provider keeps no such cache.
+    uncached = HELMS[3] | {"KUBECACHEDIR": sandbox.directory / "empty-cache"}
+    assert sandbox.run("helm", "uninstall", "shop", env=uncached).returncode and records(api)
     shop.delete()
     assert not records(api) and not api.get("ConfigMap", "settings")
