@@ -1,6 +1,6 @@
-//! A loopback HTTP/1.1 server that gives set replies in order.
+//! A loopback HTTP/1.1 server that gives set replies, in order or by path.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 use std::sync::{Arc, Mutex};
 
 use serde_json::{Value, json};
@@ -51,8 +51,17 @@ pub fn found() -> Step {
 #[derive(Default)]
 struct State {
     steps: VecDeque<Step>,
+    by_path: HashMap<&'static str, Step>,
     /// The head of each request.
     heads: Vec<String>,
+}
+
+impl State {
+    fn answer(&mut self, head: String) -> Option<Step> {
+        let step = head.split([' ', '?']).nth(1).and_then(|path| self.by_path.get(path)).cloned();
+        self.heads.push(head);
+        step.or_else(|| self.steps.pop_front())
+    }
 }
 
 pub struct Script {
@@ -63,9 +72,18 @@ pub struct Script {
 impl Script {
     /// Once the steps have run out, it closes every connection.
     pub async fn start(steps: impl IntoIterator<Item = Step>) -> Self {
+        Self::listen(State { steps: steps.into_iter().collect(), ..State::default() }).await
+    }
+
+    /// For requests that are sent at once, and so arrive in any order.
+    pub async fn by_path(steps: impl IntoIterator<Item = (&'static str, Step)>) -> Self {
+        Self::listen(State { by_path: steps.into_iter().collect(), ..State::default() }).await
+    }
+
+    async fn listen(state: State) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
         let url = format!("http://{}", listener.local_addr().unwrap());
-        let state = Arc::new(Mutex::new(State { steps: steps.into_iter().collect(), heads: Vec::new() }));
+        let state = Arc::new(Mutex::new(state));
         let shared = state.clone();
         tokio::spawn(async move {
             while let Ok((stream, _)) = listener.accept().await {
@@ -117,8 +135,7 @@ async fn serve(mut stream: BufReader<TcpStream>, state: Arc<Mutex<State>>) -> Op
         }
         let length = head.lines().find_map(|line| line.strip_prefix("content-length: ")?.parse().ok());
         stream.read_exact(&mut vec![0; length.unwrap_or(0)]).await.ok()?;
-        state.lock().unwrap().heads.push(head);
-        let Step::Send(bytes) = state.lock().unwrap().steps.pop_front()? else { return None };
+        let Step::Send(bytes) = state.lock().unwrap().answer(head)? else { return None };
         stream.write_all(&bytes).await.ok()?;
     }
 }
