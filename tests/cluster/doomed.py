@@ -4,7 +4,7 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from cluster.broken import claim, deployment, job, manifest, mounting, pod, reading, workload
+from cluster.broken import UNREADY, claim, deployment, job, manifest, mounting, pod, reading, workload
 from harness import config_map, service
 from harness.api import Api
 from harness.manifests import PROBE, ingress
@@ -372,7 +372,8 @@ CASES = {
                 "migrate",
                 HTTP
                 | {
-                    "command": ["sleep", "3"],
+                    # Long enough for a busy kubelet to probe it.
+                    "command": ["sleep", "15"],
                     "readinessProbe": PROBE | {"httpGet": {"port": "http" if sound else "htp"}},
                 },
             )
@@ -416,10 +417,16 @@ CASES = {
         shown_by=in_a_pod(lambda it: it["spec"]["containers"][0]["resources"]["requests"]["memory"] == "12m"),
     ),
     "milli-ephemeral-storage": Case(
-        lambda sound, _: [pod("web", {"resources": {"limits": {"ephemeral-storage": "128M" if sound else "128m"}}})],
+        # The kubelet evicts on a timer, before or after a Pod gets ready. One that stays unready has a single outcome.
+        lambda sound, _: [
+            pod(
+                "web",
+                {"resources": {"limits": {"ephemeral-storage": "128M" if sound else "128m"}}}
+                | ({} if sound else UNREADY),
+            )
+        ],
         'may not keep running: the ephemeral-storage limit of container "main" is 128m',
-        succeeds=True,
-        shown_by=in_a_pod(lambda it: it["status"].get("reason") == "Evicted"),
+        then="Evicted: Pod ephemeral local storage usage exceeds the total limit of containers 128m",
     ),
     "milli-storage": Case(
         lambda sound, namespace: [
