@@ -25,6 +25,7 @@ class Case:
     namespace_labels: Json = field(default_factory=dict)
     #: The update goes through. The harm then shows in its warnings, or in the cluster if `shown_by` is given.
     succeeds: bool = False
+    #: Never holds for the sound twin.
     shown_by: Callable[[Api], object] | None = None
 
 
@@ -427,6 +428,7 @@ CASES = {
         ],
         'may not keep running: the ephemeral-storage limit of container "main" is 128m',
         then="Evicted: Pod ephemeral local storage usage exceeds the total limit of containers 128m",
+        shown_by=in_a_pod(lambda it: it["status"].get("reason") == "Evicted"),
     ),
     "milli-storage": Case(
         lambda sound, namespace: [

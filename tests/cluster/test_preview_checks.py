@@ -28,6 +28,7 @@ def test_the_update_fails_as_the_preview_said(sandbox, name):
     plugin.cancel()
     assert isinstance(failure := update.exception(), RpcFailure)
     assert words in "\n".join([failure.text, *(it.text for it in last.messages)])
+    assert not case.shown_by or eventually(lambda: case.shown_by(sandbox.api))
 
 
 @pytest.mark.containers

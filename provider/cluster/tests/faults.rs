@@ -145,9 +145,13 @@ async fn an_old_servers_broken_group_is_left_out_of_the_catalog() {
     let list = json!({"groupVersion": "v1", "resources": [{"name": "pods", "kind": "Pod"}]});
     let groups = json!({"groups": [{"versions": [{"groupVersion": "metrics.k8s.io/v1beta1"}]}]});
     let down = raw(503, "audit-id: 1\r\n", b"service unavailable");
-    let core = [("/api", ok(json!({"versions": ["v1"]}))), ("/api/v1", ok(list))];
-    let others = [("/apis", ok(groups)), ("/apis/metrics.k8s.io/v1beta1", down)];
-    let script = Script::by_path(core.into_iter().chain(others)).await;
+    let script = Script::by_path([
+        ("/api", ok(json!({"versions": ["v1"]}))),
+        ("/api/v1", ok(list)),
+        ("/apis", ok(groups)),
+        ("/apis/metrics.k8s.io/v1beta1", down),
+    ])
+    .await;
     let kinds: Vec<_> = script.cluster().api_resources().await.unwrap().into_iter().map(|it| it.gvk).collect();
     assert_eq!(kinds, [Gvk::new("v1", "Pod")]);
 }
