@@ -5,6 +5,7 @@ pub mod deployed;
 pub mod disabled;
 mod error;
 pub mod hook;
+pub mod kinds;
 pub mod locate;
 pub mod parity;
 pub mod record;

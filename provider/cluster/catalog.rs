@@ -1,7 +1,7 @@
 //! What the server says of itself: its version, all of its kinds, and their schemas.
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use futures::future::join_all;
 use parking_lot::Mutex;
@@ -39,6 +39,7 @@ pub struct Apis {
 #[derive(Default)]
 pub struct Catalog {
     version: OnceCell<ServerVersion>,
+    warm_up: OnceLock<()>,
     schemas: Mutex<HashMap<String, Arc<OnceCell<Arc<Value>>>>>,
 }
 
@@ -53,6 +54,12 @@ impl Cluster {
             version.ok_or_else(|| Error::Reply(format!("{} is not a Kubernetes API server", self.server())))
         };
         self.shared.catalog.version.get_or_try_init(ask).await.cloned()
+    }
+
+    /// Logs in and connects in the background, for requests that will follow other work. They report any failure.
+    pub fn warm_up(&self) {
+        let cluster = self.clone();
+        self.shared.catalog.warm_up.get_or_init(|| drop(tokio::spawn(async move { cluster.version().await })));
     }
 
     /// Every kind in every served version. An aggregated API that is down is left out.

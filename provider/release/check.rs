@@ -25,6 +25,10 @@ pub async fn check(provider: &Provider, call: &Call, request: CheckRequest) -> R
     until_cancelled(call, async {
         let given = Spec::new(&request.news)?;
         let mut inputs = spell_out(provider, call, &request);
+        // Even the preview of a new release asks the cluster, once Helm has read the chart.
+        if let Some(previewer) = provider.previewer().filter(|_| request.olds.is_empty()) {
+            previewer.cluster.warm_up();
+        }
         if let Some((namespace, name)) = request.olds.text("namespace").zip(request.olds.text("name")) {
             provider.releases.edit(&call.urn, |note| note.stored = Some((namespace.to_owned(), name.to_owned())));
         } else if given.name().is_empty()

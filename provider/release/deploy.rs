@@ -63,6 +63,7 @@ async fn deploy(
 ) -> Result<Properties, Failure> {
     let spec = Spec::new(inputs)?;
     let storage = Storage::new(provider, super::cluster(provider, call)?, spec.namespace(), spec.name())?;
+    let storage = storage.expecting_new(old_state.is_empty());
     let request = Request { call, storage: &storage, spec: &spec, inputs, old_state, timeout };
     let prepare = async {
         // First, since a lease that the plan takes is alive only while a process bears the attempt's name.

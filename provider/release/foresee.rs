@@ -51,6 +51,7 @@ pub async fn check_name(provider: &Provider, call: &Call, spec: &Spec) -> Result
     let is_open = spec.inputs.any_unknown(&["name", "namespace"]) || super::adopts(provider);
     let Some(previewer) = provider.previewer().filter(|_| !is_open) else { return Ok(()) };
     let storage = Storage::new(provider, super::cluster(provider, call)?, spec.namespace(), spec.name())?;
+    let storage = storage.expecting_new(true);
     let (Ok(Some(latest)), labels) = (storage.latest().await, Labels::new(&call.urn)) else { return Ok(()) };
     if latest.status != "deployed" || labels.is_maker_of(&latest) {
         return Ok(());

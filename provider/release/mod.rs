@@ -34,6 +34,7 @@ mod spec;
 mod state;
 mod storage;
 mod upcoming;
+mod validation;
 pub mod views;
 
 pub use check::check;

@@ -17,6 +17,7 @@ use super::{
     spec::Spec,
     state,
     storage::Storage,
+    validation,
 };
 use crate::{
     call::Call,
@@ -116,6 +117,7 @@ impl Request<'_> {
         let crds = if spec.inputs.flag("skipCrds") { Vec::new() } else { chart.contents.crds() };
         let crds = crds.iter().map(|crd| crd.name().to_owned()).collect();
         let earlier = earlier.filter(|_| !options.take_ownership && !options.cleanup_on_fail);
+        options.disable_openapi_validation = options.disable_openapi_validation || validation::is_idle(&next).await;
         let chart = next.installable().await?;
         review.apply(call, storage, options.timeout).await?;
         Ok(Plan { action, chart, values, options, labels, revision, base, earlier, crds })

@@ -152,7 +152,8 @@ impl Spec {
             create_namespace: inputs.flag("createNamespace"),
             skip_crds: inputs.flag("skipCrds"),
             replace: inputs.flag("replace"),
-            disable_openapi_validation: inputs.flag("disableOpenapiValidation"),
+            // The Go provider validates every upgrade.
+            disable_openapi_validation: action == Some(Action::Install) && inputs.flag("disableOpenapiValidation"),
             force: inputs.flag("forceUpdate"),
             reuse_values: self.reuses_values(),
             cleanup_on_fail: inputs.flag("cleanupOnFail"),

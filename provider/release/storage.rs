@@ -25,6 +25,8 @@ pub struct Storage<'a> {
     pub name: &'a str,
     /// Of the objects that hold the records, if any do.
     kind: Option<Gvk>,
+    /// There is probably no history, which one request can then confirm.
+    is_new: bool,
 }
 
 /// The releases of a namespace that have a revision with these labels.
@@ -59,7 +61,11 @@ pub fn as_helm(dry_run: bool) -> WriteOptions {
 impl<'a> Storage<'a> {
     pub fn new(provider: &'a Provider, cluster: Cluster, namespace: &'a str, name: &'a str) -> Result<Self, Error> {
         check_release_name(name)?;
-        Ok(Self { provider, cluster, namespace, name, kind: kind(provider) })
+        Ok(Self { provider, cluster, namespace, name, kind: kind(provider), is_new: false })
+    }
+
+    pub fn expecting_new(self, is_new: bool) -> Self {
+        Self { is_new, ..self }
     }
 
     pub fn id(&self) -> String {
@@ -84,6 +90,9 @@ impl<'a> Storage<'a> {
     /// The newest revision, whatever its status. `None` if there is no such release.
     pub async fn latest(&self) -> Result<Option<Record>, Error> {
         let Some(kind) = &self.kind else { return self.ask_helm(None).await };
+        if self.is_new {
+            return self.newest(kind, "status").await;
+        }
         // A long history is nearly all superseded.
         match self.newest(kind, "status!=superseded").await? {
             None => self.newest(kind, "status=superseded").await,

@@ -113,7 +113,10 @@ impl Helm {
 
     async fn package_anew(&self, directory: &Path) -> Result<Vec<u8>, Error> {
         let scratch = Scratch::new()?;
-        self.command(&["package"]).await?.option("--destination", scratch.path()).operand(directory).output().await?;
+        let run = self.command_of_any_version(&["package"]).option("--destination", scratch.path()).operand(directory);
+        // This is often the first use of Helm, and all else waits for both.
+        let (version, packed) = tokio::join!(self.version(), run.output());
+        version.and(packed)?;
         archive_in(&scratch)
     }
 }

@@ -12,8 +12,9 @@ mod operate;
 mod plugin;
 mod pull;
 mod template;
+mod tuning;
 
-use std::{collections::HashMap, path::PathBuf};
+use std::{collections::HashMap, path::PathBuf, sync::OnceLock};
 
 pub use archive::File;
 pub use cache::exact;
@@ -57,6 +58,7 @@ pub struct Helm {
     version: OnceCell<Version>,
     paths: OnceCell<HashMap<String, String>>,
     downloads: cache::Downloads,
+    discovery_cache: OnceLock<Option<Scratch>>,
 }
 
 impl Helm {
@@ -70,8 +72,6 @@ impl Helm {
             ("HELM_REPOSITORY_CACHE", settings.helm.repository_cache.clone()),
             ("HELM_QPS", settings.connection.qps.map(|qps| qps.to_string())),
             ("HELM_BURST_LIMIT", settings.connection.burst.map(|burst| burst.to_string())),
-            // Go would otherwise spend a third of a short run on collecting a heap of a few megabytes.
-            ("GOGC", std::env::var_os("GOGC").is_none().then(|| "400".into())),
         ];
         // In debug mode Helm prints values and manifests along with its errors.
         let removed = CLUSTER_VARIABLES.into_iter().chain(["HELM_DEBUG"]).map(|name| (name, None));
@@ -81,13 +81,14 @@ impl Helm {
             version: OnceCell::new(),
             paths: OnceCell::new(),
             downloads: cache::Downloads::default(),
+            discovery_cache: OnceLock::new(),
         }
     }
 
     pub async fn version(&self) -> Result<&Version, Error> {
         let needs = |obstacle: String| Error::Needs(format!("Helm charts need Helm, but {obstacle}. {INSTALL}"));
         let ask = || async {
-            let printed = match Run::new(&self.program, &["version", "--short"]).output().await {
+            let printed = match tuning::run(&self.program, &["version", "--short"]).output().await {
                 Err(Error::NotFound { program }) if program.contains(std::path::is_separator) => {
                     return Err(needs(format!("there is no program {program}")));
                 }
@@ -110,8 +111,12 @@ impl Helm {
 
     async fn command(&self, words: &[&'static str]) -> Result<Run, Error> {
         self.version().await?;
+        Ok(self.command_of_any_version(words))
+    }
+
+    fn command_of_any_version(&self, words: &[&'static str]) -> Run {
         let with_variable = |run: Run, (name, value): &(&str, Option<String>)| run.variable(name, value.as_ref());
-        Ok(self.variables.iter().fold(Run::new(&self.program, words), with_variable))
+        self.variables.iter().fold(tuning::run(&self.program, words), with_variable)
     }
 
     /// A location of Helm's, by the variable that would override it.

@@ -41,12 +41,13 @@ pub struct Options {
     pub take_ownership: bool,
     /// For the record of the revision, as `key=value,key=value`.
     pub labels: String,
+    /// Not for a rollback.
+    pub disable_openapi_validation: bool,
 
     // Only for an install.
     pub create_namespace: bool,
     pub skip_crds: bool,
     pub replace: bool,
-    pub disable_openapi_validation: bool,
 
     // Only for an upgrade or a rollback.
     pub force: bool,
@@ -82,8 +83,7 @@ impl Release<'_> {
                 .flag("--server-side=false", version.major > 3)
                 .flag("--create-namespace", options.create_namespace)
                 .flag("--skip-crds", options.skip_crds)
-                .flag("--replace", options.replace)
-                .flag("--disable-openapi-validation", options.disable_openapi_validation),
+                .flag("--replace", options.replace),
             // Given no values and neither flag, Helm would keep the old ones.
             Action::Upgrade => (self.revising("upgrade", options).await?)
                 .flag("--reuse-values", options.reuse_values)
@@ -98,6 +98,9 @@ impl Release<'_> {
             .option("--values", "-")
             .input(yaml::write(values))
             .operand(&chart.path);
+        if options.disable_openapi_validation {
+            run = self.helm.without_openapi(run.flag("--disable-openapi-validation", true));
+        }
         if !options.post_renderer.is_empty() {
             run = self.helm.post_rendered(run, &self.scratch, &options.post_renderer, &[]).await?;
         }

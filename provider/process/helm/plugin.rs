@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Error, Helm, Run, Scratch};
+use super::{Error, Helm, Run, Scratch, tuning};
 use crate::object::yaml;
 
 const NAME: &str = "pulumi-post-renderer";
@@ -16,6 +16,7 @@ impl Helm {
         program: &str,
         arguments: &[&str],
     ) -> Result<Run, Error> {
+        let run = tuning::in_users_locale(run);
         if self.is_version_3().await? {
             let run = run.option("--post-renderer", program);
             return Ok(arguments.iter().fold(run, |run, argument| run.option("--post-renderer-args", argument)));
