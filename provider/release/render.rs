@@ -42,6 +42,13 @@ impl Next<'_> {
         self.render(Template { kubeconfig: kubeconfig.as_ref(), ..template }).await
     }
 
+    /// What the templates print, before any post-renderer and without the cluster.
+    pub async fn text(&self) -> Result<Vec<u8>, Error> {
+        let (values, (capabilities, _)) = (self.all_values(), self.capabilities().await?);
+        let template = Template { capabilities: &capabilities, crds: false, ..self.template(&values) };
+        Ok(chart::parity::template(self.storage.provider, template).await?)
+    }
+
     pub fn may_look_up(&self) -> bool {
         self.template(&self.all_values()).may_look_up()
     }

@@ -3,13 +3,15 @@
 //! For each object, Helm parses an OpenAPI document only to learn that the server validates fields itself. It then asks
 //! no more than that the object has an `apiVersion` and a `kind`.
 
+use std::collections::BTreeSet;
+
 use futures::future::join_all;
 
 use super::render::Next;
 use crate::{
     chart::kinds,
     cluster::{Cluster, Error},
-    object::{Gvk, scope::Scope},
+    object::{Gvk, Object, ObjectRef, scope::Scope, yaml},
 };
 
 /// From here on, validation of fields by the server cannot be turned off.
@@ -17,20 +19,38 @@ const VALIDATING_SERVER: (u32, u32) = (1, 27);
 
 /// Whether the validation is sure to pass. In any doubt Helm validates, and says what is wrong.
 pub async fn is_idle(next: &Next<'_>) -> bool {
-    if next.spec.inputs.given("postrender").is_some() || next.may_look_up() {
+    let cluster = &next.storage.cluster;
+    if next.spec.inputs.given("postrender").is_some()
+        || next.may_look_up()
+        || !cluster.version().await.is_ok_and(|it| (it.major, it.minor) >= VALIDATING_SERVER)
+    {
         return false;
     }
-    let Some(kinds) = next.chart.files().ok().and_then(|files| kinds::spelled_out(&files, &next.all_values())) else {
-        return false;
-    };
-    let cluster = &next.storage.cluster;
-    let (version, left) = tokio::join!(cluster.version(), join_all(kinds.iter().map(|it| is_left_to(cluster, it))));
-    version.is_ok_and(|it| (it.major, it.minor) >= VALIDATING_SERVER) && left.into_iter().all(|is_left| is_left)
+    let Some(kinds) = kinds(next).await else { return false };
+    join_all(kinds.iter().map(|kind| is_left_to(cluster, kind))).await.into_iter().all(|is_left| is_left)
 }
 
-/// Helm checks the fields itself for a list, and for an aggregated API that cannot. A kind that is not served is
-/// refused with or without validation, unless it is that of a CRD in the chart.
+/// `None` if some document may have none. Even a second run of Helm costs less than its validation.
+async fn kinds(next: &Next<'_>) -> Option<BTreeSet<Gvk>> {
+    if let Some(kinds) = kinds::spelled_out(&next.chart.files().ok()?, &next.all_values()) {
+        return Some(kinds);
+    }
+    let documents = yaml::read(&next.text().await.ok()?).ok()?.into_iter().filter(|it| !it.is_null());
+    documents.map(|it| Some(Object::new(it).gvk()).filter(|it| !it.version.is_empty() && !it.kind.is_empty())).collect()
+}
+
+/// Helm checks the fields itself for a list, and for an aggregated API that cannot.
 async fn is_left_to(cluster: &Cluster, kind: &Gvk) -> bool {
-    Scope::built_in(kind).is_some()
-        || !kind.kind.ends_with("List") && matches!(cluster.resolve(kind).await, Err(Error::UnknownKind(_)))
+    if Scope::built_in(kind).is_some() {
+        return true;
+    }
+    let name = format!("{}.{}", kind.version, kind.group);
+    let registration = ObjectRef::new(Gvk::new("apiregistration.k8s.io/v1", "APIService"), None, &name);
+    let is_local = |it: Object| it.str_at("/spec/service/name").is_none();
+    match cluster.resolve(kind).await {
+        Ok(_) => cluster.get(&registration).await.is_ok_and(|it| it.is_some_and(is_local)),
+        // Helm refuses it with or without validation, unless its CRD is in the chart.
+        Err(Error::UnknownKind(_)) => !kind.kind.ends_with("List"),
+        Err(_) => false,
+    }
 }

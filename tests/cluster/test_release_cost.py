@@ -63,6 +63,13 @@ def test_a_chart_with_a_schema_is_rendered_once_besides(sandbox, run):
     assert counted() == {"login": 1, "version": 1, "template": 1, "install": 1}
 
 
+def test_a_chart_that_computes_its_kinds_is_rendered_once_besides(sandbox, run):
+    (sandbox.directory / "shop.tgz").write_bytes(package(write_chart(sandbox.directory / "chart", "{{ .Values.all }}")))
+    plugin, counted = run()
+    plugin.create({"chart": "shop.tgz", "values": {"all": json.dumps(config_map())}}, "shop", RELEASE)
+    assert counted() == {"login": 1, "version": 1, "template": 1, "install": 1}
+
+
 def test_custom_timeouts_win_over_the_input(sandbox, plugin):
     stuck = job("stuck")
     stuck["spec"]["suspend"] = True

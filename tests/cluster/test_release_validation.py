@@ -1,5 +1,7 @@
 """Helm's validation is left out only where it can find nothing, so a malformed chart still changes nothing."""
 
+import json
+
 import pytest
 
 from charts import BOTH_HELMS, RELEASE, write_chart, write_files
@@ -10,6 +12,8 @@ SETTINGS = config_map(mode="{{ .Values.mode }}")
 HEADLESS = "kind: Service\nmetadata: {name: web}\nspec: {ports: [{port: 80}]}\n"
 HEAD = "apiVersion: v1\n"
 MISSING = "apiVersion not set"
+LOOKUP = '{{ $_ := lookup "v1" "Secret" "a" "b" }}'
+AGGREGATED = {"service": {"namespace": "shop", "name": "api"}}
 #: The second template, what is given beside it, and Helm's complaint.
 MALFORMED = {
     "no apiVersion": (HEADLESS, {}, MISSING),
@@ -69,14 +73,67 @@ def test_a_malformed_chart_is_refused_before_any_write(sandbox, api, helm, templ
     assert not any(request.writes for request in sandbox.deployer.requests())
 
 
-def test_a_kind_that_an_aggregated_api_could_serve_is_validated(sandbox, api):
+@BOTH_HELMS
+def test_a_chart_that_computes_its_kinds_needs_no_validation(sandbox, api, helm):
+    write_chart(sandbox.directory / "chart", "{{ toYaml .Values.object }}")
+    shop = release(sandbox, helm, values={"object": config_map(mode="a")}).create()
+    shop.update(shop.program | {"values": {"object": config_map(mode="b")}})
+    assert api.get("ConfigMap", "settings")["data"] == {"mode": "b"}
+    assert not read_openapi(sandbox)
+
+
+@BOTH_HELMS
+def test_a_chart_that_looks_up_is_refused_for_what_it_finds(sandbox, api, helm):
+    api.create(config_map("more", text=HEADLESS))
+    found = '{{ (lookup "v1" "ConfigMap" .Release.Namespace "more").data.text }}'
+    write_chart(sandbox.directory / "chart", SETTINGS, {"templates/second.yaml": found})
+    with pytest.raises(RpcFailure, match=MISSING):
+        release(sandbox, helm).create()
+    assert not any(request.writes for request in sandbox.deployer.requests())
+
+
+@pytest.mark.parametrize(
+    ("answer", "validates"),
+    [
+        (None, False),
+        ((200, {"apiVersion": "apiregistration.k8s.io/v1", "kind": "APIService", "spec": AGGREGATED}), True),
+        ((403, {"apiVersion": "v1", "kind": "Status", "code": 403, "reason": "Forbidden"}), True),
+    ],
+    ids=["a CRD", "an aggregated API", "no right to ask"],
+)
+def test_a_custom_kind_is_validated_unless_a_crd_serves_it(sandbox, api, relay, answer, validates):
     group = f"{sandbox.namespace}.example.com"
-    crd = api.create(definition(group))
-    sandbox.delete_later(crd["kind"], crd["metadata"]["name"])
+    sandbox.own(definition(group))
     eventually(lambda: group in str(api.request("GET", "/openapi/v3")), "the kind's schema")
+    relay.choose = lambda it: (lambda _: it.answer(*answer)) if answer and "/apiservices/" in it.path else None
     write_chart(sandbox.directory / "chart", of_kind(f"{group}/v1/Widget"))
-    release(sandbox).create()
+    release(sandbox, relay.env).create()
+    assert read_openapi(sandbox) == validates
+
+
+@BOTH_HELMS
+@pytest.mark.parametrize("kind", ["Service", "Widget"])
+@pytest.mark.parametrize("spec", [{"prots": 1}, {"ports": "many"}], ids=["an unknown field", "a wrong type"])
+def test_a_wrong_field_fares_the_same_with_and_without_validation(sandbox, api, helm, kind, spec):
+    group = f"{sandbox.namespace}.example.com"
+    ports = {"type": "array", "items": {"type": "object", "properties": {"port": {"type": "integer"}}}}
+    fields = {"type": "object", "properties": {"ports": ports}}
+    sandbox.own(definition(group, schema={"type": "object", "properties": {"spec": fields}}))
+    eventually(lambda: group in str(api.request("GET", "/openapi/v3")), "the kind's schema")
+    head = "v1" if kind == "Service" else f"{group}/v1"
+
+    def outcome(name, first_line):
+        template = f"{first_line}\napiVersion: {head}\nkind: {kind}\nmetadata: {{name: {name}}}\n"
+        write_chart(sandbox.directory / name, template + f"spec: {json.dumps({'ports': [{'port': 80}]} | spec)}\n")
+        try:
+            release(sandbox, helm, name=name, chart=f"./{name}").create()
+        except RpcFailure as failure:
+            return str(failure).replace(name, "NAME")
+
+    validated = outcome("validated", LOOKUP)
     assert read_openapi(sandbox)
+    assert outcome("trusted", "") == validated
+    assert not read_openapi(sandbox)
 
 
 @pytest.mark.parametrize(("minor", "validates"), [(26, True), (27, False)])
@@ -89,7 +146,7 @@ def test_a_server_that_may_not_check_fields_is_validated_for(sandbox, relay, min
 
 
 def test_the_input_turns_off_the_validation_of_an_install_alone(sandbox):
-    write_chart(sandbox.directory / "chart", '{{ print "apiVersion: v1" }}\nkind: Secret\nmetadata: {name: a}\n')
+    write_chart(sandbox.directory / "chart", SETTINGS, {"templates/second.yaml": LOOKUP})
     shop = release(sandbox, disableOpenapiValidation=True).create()
     assert not read_openapi(sandbox)
     shop.update(shop.program | {"values": {"mode": "b"}})
