@@ -24,6 +24,7 @@ def parse_arguments() -> argparse.Namespace:
     other.add_argument("--alone", action="store_const", const=None, dest="against", help="run no other provider")
     parser.add_argument("--scale", action="store_true", help="also run the scenario `scale`")
     parser.add_argument("--manifest", type=Path, help="a YAML file for the scenario `manifest`")
+    parser.add_argument("--rounds", type=int, default=1, help="run each scenario this often, and take the medians")
     parser.add_argument("--quick", action="store_true", help="a twentieth of each size, to try the benchmarks out")
     arguments = parser.parse_args()
     arguments.scenarios = arguments.scenarios or [*(["manifest"] if arguments.manifest else []), *BY_DEFAULT]
@@ -31,6 +32,8 @@ def parse_arguments() -> argparse.Namespace:
         arguments.scenarios.append("scale")
     if "manifest" in arguments.scenarios and not arguments.manifest:
         parser.error("the scenario `manifest` needs --manifest")
+    if arguments.rounds < 1:
+        parser.error("--rounds must be at least 1")
     for path in (arguments.provider, arguments.against, arguments.manifest):
         if path and not path.is_file():
             parser.error(f"{path} is not a file")
@@ -46,6 +49,14 @@ def run(cluster: Cluster, name: str, binary: Path, arguments: argparse.Namespace
     return rows
 
 
+def medians(rounds: list[dict[str, Figures]]) -> dict[str, Figures]:
+    """For each row, all figures of the round in which it took the median time."""
+    return {
+        work: sorted((rows[work] for rows in rounds), key=lambda it: it.wall or 0)[len(rounds) // 2]
+        for work in rounds[0]
+    }
+
+
 def main() -> None:
     arguments = parse_arguments()
     cluster = Cluster(Path(os.environ["TEST_CLUSTER"]))
@@ -55,9 +66,13 @@ def main() -> None:
     results: list[Results] = [{} for _ in binaries]
     try:
         for name in arguments.scenarios:
-            for binary, rows in zip(binaries, results, strict=True):
-                if binary != GO_PROVIDER or name not in NOT_FOR_GO:
-                    rows[name] = run(cluster, name, binary, arguments)
+            rounds: list[list[dict[str, Figures]]] = [[] for _ in binaries]
+            # The providers take turns, so that a slow minute of the machine is not one provider's alone.
+            for _ in range(arguments.rounds):
+                for binary, rows, done in zip(binaries, results, rounds, strict=True):
+                    if binary != GO_PROVIDER or name not in NOT_FOR_GO:
+                        done.append(run(cluster, name, binary, arguments))
+                        rows[name] = medians(done)
     finally:
         tables = [{work: row for rows in result.values() for work, row in rows.items()} for result in results]
         for binary, rows_by_work in zip(binaries, tables, strict=True):

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from benches.link import slow_link
 from benches.meter import Bench, Figures
-from charts import write_chart
+from charts import write_chart, write_files
 from harness import config_map
 from harness.manifests import assorted, definition
 
@@ -24,6 +24,11 @@ STEPS = [
     ("refresh", "refresh", "b"),
     ("destroy", "destroy", "b"),
 ]
+#: A second template for the small chart. The first has it rendered beforehand, and the second has Helm validate it.
+DEARER = {
+    "that may print any kind": "{{ .Values.more }}",
+    "with a `lookup`": '{{ $_ := lookup "v1" "Secret" .Release.Namespace "login" }}',
+}
 
 
 def releases(bench: Bench) -> Iterator[tuple[str, Figures]]:
@@ -33,6 +38,12 @@ def releases(bench: Bench) -> Iterator[tuple[str, Figures]]:
     for step, verb, mode in STEPS:
         stack.program(program, count=count, chart=str(chart), mode=mode)
         yield f"{count} Releases: {step}", bench.pulumi(stack, verb)
+    for which, template in DEARER.items():
+        write_files(chart, {"templates/more.yaml": template})
+        for step, mode in [("up", "a"), ("upgrade", "b")]:
+            stack.program(program, count=count, chart=str(chart), mode=mode)
+            yield f"{count} Releases {which}: {step}", bench.pulumi(stack, "up")
+        bench.pulumi(stack, "destroy")
 
 
 def chart(bench: Bench) -> Iterator[tuple[str, Figures]]:
