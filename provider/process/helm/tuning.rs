@@ -1,4 +1,4 @@
-//! Variables that make a run of Helm cheaper, and change nothing in what it does. `docs/performance.md` has the gains.
+//! Variables that make a run of Helm cheaper, and change nothing in what it does.
 
 use std::env::var_os;
 
