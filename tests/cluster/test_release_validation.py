@@ -85,7 +85,8 @@ def test_a_chart_that_computes_its_kinds_needs_no_validation(sandbox, api, helm)
 @BOTH_HELMS
 def test_a_chart_that_looks_up_is_refused_for_what_it_finds(sandbox, api, helm):
     api.create(config_map("more", text=HEADLESS))
-    found = '{{ (lookup "v1" "ConfigMap" .Release.Namespace "more").data.text }}'
+    # Without the cluster it prints nothing, and so looks sound.
+    found = '{{ lookup "v1" "ConfigMap" .Release.Namespace "more" | dig "data" "text" "" }}'
     write_chart(sandbox.directory / "chart", SETTINGS, {"templates/second.yaml": found})
     with pytest.raises(RpcFailure, match=MISSING):
         release(sandbox, helm).create()
