@@ -30,12 +30,12 @@ pub async fn is_idle(next: &Next<'_>) -> bool {
     join_all(kinds.iter().map(|kind| is_left_to(cluster, kind))).await.into_iter().all(|is_left| is_left)
 }
 
-/// `None` if some document may have none. Even a second run of Helm costs less than its validation.
+/// `None` if a document may lack its `apiVersion` or `kind`. Even a second run of Helm costs less than its validation.
 async fn kinds(next: &Next<'_>) -> Option<BTreeSet<Gvk>> {
     if let Some(kinds) = kinds::spelled_out(&next.chart.files().ok()?, &next.all_values()) {
         return Some(kinds);
     }
-    let documents = yaml::read(&next.text().await.ok()?).ok()?.into_iter().filter(|it| !it.is_null());
+    let documents = yaml::read(&next.text().await.ok()?).ok()?.into_iter();
     documents.map(|it| Some(Object::new(it).gvk()).filter(|it| !it.version.is_empty() && !it.kind.is_empty())).collect()
 }
 
