@@ -6,7 +6,7 @@ import sys
 import tempfile
 from pathlib import Path
 
-from benches.meter import Bench, Figures
+from benches.meter import Bench, Figures, median
 from benches.scenarios import BY_DEFAULT, NOT_FOR_GO, SCENARIOS
 from benches.summary import Results, summary_table
 from benches.table import figures_table, ratios_table
@@ -49,14 +49,6 @@ def run(cluster: Cluster, name: str, binary: Path, arguments: argparse.Namespace
     return rows
 
 
-def medians(rounds: list[dict[str, Figures]]) -> dict[str, Figures]:
-    """For each row, all figures of the round in which it took the median time."""
-    return {
-        work: sorted((rows[work] for rows in rounds), key=lambda it: it.wall or 0)[len(rounds) // 2]
-        for work in rounds[0]
-    }
-
-
 def main() -> None:
     arguments = parse_arguments()
     cluster = Cluster(Path(os.environ["TEST_CLUSTER"]))
@@ -72,7 +64,7 @@ def main() -> None:
                 for binary, rows, done in zip(binaries, results, rounds, strict=True):
                     if binary != GO_PROVIDER or name not in NOT_FOR_GO:
                         done.append(run(cluster, name, binary, arguments))
-                        rows[name] = medians(done)
+                        rows[name] = {work: median([it[work] for it in done]) for work in done[0]}
     finally:
         tables = [{work: row for rows in result.values() for work, row in rows.items()} for result in results]
         for binary, rows_by_work in zip(binaries, tables, strict=True):

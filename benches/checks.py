@@ -1,9 +1,8 @@
 """What the checks of a preview cost: the same new objects, with the checks off and on."""
 
-import statistics
 from collections.abc import Iterator
 
-from benches.meter import Bench, Figures
+from benches.meter import Bench, Figures, median
 from harness import config_map, deployment, service
 from harness.manifests import of_kind
 from harness.paths import CURRENT_PULUMI
@@ -29,8 +28,8 @@ def checks(bench: Bench) -> Iterator[tuple[str, Figures]]:
     for _ in range(ROUNDS):
         for mode, figures in runs.items():
             figures.append(bench.pulumi(stack.configure({"kubernetes:previewChecks": mode}), "preview"))
-    walls = {mode: statistics.median(it.wall or 0 for it in figures) for mode, figures in runs.items()}
+    walls = {mode: median(figures).wall or 0 for mode, figures in runs.items()}
     for mode, figures in runs.items():
-        middle = next(it for it in figures if it.wall == walls[mode])
+        middle = median(figures)
         middle.note = f"median of {ROUNDS}; {walls[mode] / walls['off']:.2f} × the time without checks"
         yield f"{len(manifests)} new objects: preview with previewChecks {mode}", middle

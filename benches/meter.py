@@ -3,7 +3,7 @@
 import os
 import time
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +22,11 @@ class Figures:
     note: str = ""
     #: Seconds from the moment that the cluster was ready until the last resource was done.
     lag: float | None = None
+
+
+def median(runs: Sequence[Figures]) -> Figures:
+    """The run that took the median time."""
+    return sorted(runs, key=lambda it: it.wall or 0)[len(runs) // 2]
 
 
 def cpu_of_children(pid: int) -> float:
