@@ -12,7 +12,7 @@ mod object;
 mod property;
 #[path = "../provider/readiness/mod.rs"]
 mod readiness;
-#[path = "../provider/settings.rs"]
+#[path = "../provider/settings/mod.rs"]
 mod settings;
 #[path = "../provider/rpc"]
 mod rpc {

@@ -7,15 +7,28 @@ pub mod environment;
 pub mod object;
 pub mod terminal;
 
+pub mod location;
 pub mod property;
 
 pub mod arguments;
 pub mod lifecycle;
-pub mod location;
+
 pub mod settings;
 
-pub mod plan;
+pub mod secrets;
+
+pub mod kinds;
 pub mod readiness;
+
+pub mod diagnosis;
+pub mod fields;
+
+pub mod forecast;
+pub mod ownership;
+
+pub mod plan;
+
+pub mod revision;
 
 // Layer 1: I/O.
 pub mod report;
@@ -26,19 +39,20 @@ pub mod download;
 pub mod process;
 
 pub mod cluster;
-pub mod install;
+pub mod manifest;
 
+pub mod helm;
 pub mod pod_logs;
 pub mod register;
 
 // Layer 2: libraries.
-pub mod manifest;
+pub mod install;
 pub mod preview;
 pub mod wait;
 
 pub mod provider;
 
-pub mod chart;
+pub mod write;
 
 // Layer 3: the types of resource.
 pub mod component;

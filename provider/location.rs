@@ -3,13 +3,8 @@
 use percent_encoding::percent_decode_str;
 use url::{Position, Url};
 
-use crate::property::Redactor;
-
-/// What Kustomize reads from the query of a Git URL.
-const GIT_PARAMETERS: [&str; 4] = ["ref", "version", "submodules", "timeout"];
-
 /// Kustomize takes a `git::` before the scheme.
-fn url(location: &str) -> Option<Url> {
+pub fn url(location: &str) -> Option<Url> {
     Url::parse(location.strip_prefix("git::").unwrap_or(location)).ok().filter(Url::has_host)
 }
 
@@ -29,20 +24,6 @@ pub fn split_login(location: &str) -> Option<(String, (String, String))> {
     Some((format!("{}://{}", url.scheme(), &url[Position::BeforeHost..]), login))
 }
 
-/// Adds what to mask when another program quotes it. A user with no password is a token, except for SSH.
-pub fn add_credentials(secrets: &Redactor, location: &str) {
-    let Some(url) = url(location) else { return };
-    let token = Some(url.username()).filter(|_| url.scheme() != "ssh");
-    for secret in url.password().or(token).into_iter().filter(|it| !it.is_empty()) {
-        secrets.add(secret);
-        secrets.add(&percent_decode_str(secret).decode_utf8_lossy());
-    }
-    for (name, value) in url.query_pairs().filter(|(name, _)| !GIT_PARAMETERS.contains(&name.as_ref())) {
-        // A token can be the whole query.
-        secrets.add_inherited(&name, if value.is_empty() { &name } else { &value });
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -55,18 +36,5 @@ mod tests {
         for path in [r"C:\app.yaml", "file:///app.yaml", "git@example.com:o/r"] {
             assert_eq!(shown(path), path);
         }
-    }
-
-    #[test]
-    fn a_password_or_a_token_is_masked_but_not_an_account() {
-        let masked = |location: &str| {
-            let secrets = Redactor::default();
-            add_credentials(&secrets, location);
-            secrets.mask(location)
-        };
-        assert_eq!(masked("https://h/r?ref=release-1&x=Zx81%2BkQ"), "https://h/r?ref=release-1&x=[secret]");
-        assert_eq!(masked("git::https://me:hunter2@example.com/r"), "git::https://me:[secret]@example.com/r");
-        assert_eq!(masked("https://hunter2@example.com/r"), "https://[secret]@example.com/r");
-        assert_eq!(masked("ssh://git@example.com/r"), "ssh://git@example.com/r");
     }
 }

@@ -45,6 +45,15 @@ impl Error {
         self.status().map(|status| status.code)
     }
 
+    pub fn says(&self, text: &str) -> bool {
+        self.status().is_some_and(|status| status.message.contains(text))
+    }
+
+    /// An apply with a field that the kind's schema lacks.
+    pub fn is_undeclared_field(&self) -> bool {
+        self.says("field not declared in schema")
+    }
+
     pub fn is_not_found(&self) -> bool {
         self.code() == Some(404)
     }

@@ -45,11 +45,13 @@ use self::request::Request;
 pub use self::status::{Cause, Status};
 pub use self::watch::{Watch, WatchEvent};
 pub use self::write::{DeleteOptions, Deletion, Patch, Propagation, WriteOptions, Written};
-use crate::environment::Environment;
-use crate::object::{Object, ObjectRef, json};
-use crate::plan::secrets::learn_kubeconfig;
-use crate::report::{self, Reporter};
-use crate::settings::ConnectionSettings;
+use crate::{
+    environment::Environment,
+    object::{Object, ObjectRef, json},
+    report::{self, Reporter},
+    secrets::learn_kubeconfig,
+    settings::ConnectionSettings,
+};
 
 /// One cluster, as one user. Clones share connections, credentials and what has been discovered.
 #[derive(Clone)]

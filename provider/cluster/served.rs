@@ -2,8 +2,8 @@
 
 use super::{Cluster, DeleteOptions, Deletion, Error};
 use crate::{
+    kinds::api_types::Retirement,
     object::{Object, ObjectRef},
-    plan::api_types::Retirement,
 };
 
 impl Cluster {

@@ -8,6 +8,7 @@ use super::inspection::{
     AT_ONCE, Answer, EXIT_CODES, Flags, Format, Inspector, Remarks, Subject, Target, exit_code, print_json, selector,
 };
 use crate::{
+    diagnosis::Causes,
     environment::Environment,
     object::Object,
     readiness::{Machine, Until},
@@ -57,6 +58,6 @@ async fn explain(inspector: &Inspector, object: Object) -> Answer {
     };
     let (until, remarks) = (goal.until.clone(), Remarks::default());
     let audience = Audience { cancel: &Default::default(), say: &|it| remarks.hear(it) };
-    let outcome = inspector.waiter.run(Machine::single_look(goal), audience).await;
+    let outcome = inspector.waiter.run(Machine::single_look(goal, &Causes), audience).await;
     Answer::of_outcome(&until, outcome, remarks)
 }

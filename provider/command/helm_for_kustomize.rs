@@ -5,7 +5,7 @@
 
 use std::{ffi::OsString, process::ExitCode};
 
-use crate::process::kustomize::REAL_HELM;
+use crate::manifest::kustomize::REAL_HELM;
 
 pub async fn run(helm: &str, arguments: &[OsString]) -> ExitCode {
     if arguments.first().is_some_and(|verb| verb == "version") {

@@ -2,7 +2,7 @@
 
 use std::{fs::File, io, path::Path, process::ExitCode};
 
-use crate::process::helm::INTERCEPTED;
+use crate::helm::INTERCEPTED;
 
 /// Adds its input to the file, and gives Helm one harmless object in return.
 pub fn run(file: &Path) -> ExitCode {

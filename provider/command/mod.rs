@@ -43,7 +43,7 @@ enum Command {
     Wait(wait::Args),
     #[command(name = crate::cluster::broker::SUBCOMMAND, hide = true)]
     ExecCredential,
-    #[command(name = crate::process::helm::INTERCEPT, hide = true)]
+    #[command(name = crate::helm::INTERCEPT, hide = true)]
     Intercept { file: PathBuf },
     /// Switch the current project to this provider, for everyone who clones it
     Init(init::Args),
@@ -53,7 +53,7 @@ enum Command {
 
 pub async fn run(environment: Environment) -> ExitCode {
     let arguments: Vec<OsString> = std::env::args_os().skip(1).collect();
-    if let Some(helm) = environment.get(crate::process::kustomize::REAL_HELM) {
+    if let Some(helm) = environment.get(crate::manifest::kustomize::REAL_HELM) {
         return helm_for_kustomize::run(helm, &arguments).await;
     }
     let engine_address = engine_address(&arguments);

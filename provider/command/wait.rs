@@ -15,6 +15,7 @@ use super::inspection::{
     print_json, selector,
 };
 use crate::{
+    diagnosis::Causes,
     environment::Environment,
     object::Object,
     readiness::{self, Machine, Notice, Until, WaitFor, WaitForError},
@@ -146,6 +147,6 @@ async fn wait_for_one(
         }
         message => remarks.hear(message),
     };
-    let outcome = inspector.waiter.run(Machine::new(goal), Audience { cancel, say: &say }).await;
+    let outcome = inspector.waiter.run(Machine::new(goal, &Causes), Audience { cancel, say: &say }).await;
     Ok(Answer::of_outcome(&until, outcome, remarks))
 }

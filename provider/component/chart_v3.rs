@@ -5,9 +5,11 @@ use std::path::{Path, PathBuf};
 use super::Error;
 use crate::{
     arguments::{ArgumentError, Arguments, Type},
-    chart::{disabled, discover, locate, parity},
+    helm::{
+        Capabilities, Remote, Repository, Template,
+        chart::{disabled, discover, locate, parity},
+    },
     manifest::source,
-    process::helm::{Capabilities, Remote, Repository, Template},
     provider::Provider,
     report::Reporter,
 };
@@ -44,8 +46,8 @@ pub async fn template(provider: &Provider, reporter: &Reporter, options: &Argume
         tests: options.flag("include_test_hook_resources"),
         ..Template::new(&chart, options.required("release_name")?, namespace, &values)
     };
-    parity::warn(provider, reporter, template).await?;
-    parity::template(provider, template).await.map_err(Error::of("failed to create chart from template"))
+    parity::warn(&provider.helm, reporter, template).await?;
+    parity::template(&provider.helm, template).await.map_err(Error::of("failed to create chart from template"))
 }
 
 /// With both, `path` is the directory that holds the chart. If it holds none of that name, it is the chart itself.
@@ -80,7 +82,7 @@ fn remote(provider: &Provider, options: &Arguments) -> Result<Remote, Error> {
         },
         keyring: options
             .flag("fetch_opts.verify")
-            .then(|| locate::keyring(provider, options.given("fetch_opts.keyring"))),
+            .then(|| locate::keyring(&provider.helm, options.given("fetch_opts.keyring"))),
         plain_http: false,
     })
 }

@@ -6,9 +6,11 @@ use super::{Error, Gathered, Monitor, due_hooks, hooks};
 use crate::{
     arguments::{Arguments, Type},
     call::Call,
-    chart::{Rendered, discover, locate, parity, render, unknown, values},
+    helm::{
+        Capabilities, Template,
+        chart::{Rendered, discover, locate, parity, render, unknown, values},
+    },
     object::annotation::RESOURCE_POLICY,
-    process::helm::{Capabilities, Template},
     property::value,
     provider::Provider,
     report::Reporter,
@@ -29,7 +31,7 @@ pub(super) async fn gather(
         return Ok(Gathered::default());
     }
 
-    let chart = locate::chart(provider, inputs).await.map_err(Error::of("unable to load the chart"))?;
+    let chart = locate::chart(&provider.helm, inputs).await.map_err(Error::of("unable to load the chart"))?;
     if chart.contents.deprecated {
         call.reporter.warn(format!("Using a deprecated Helm chart ({})", chart.contents.name));
     }
@@ -59,16 +61,17 @@ pub(super) async fn gather(
         ..Template::new(&chart, inputs.given("name").unwrap_or(call.urn.name()), namespace, &values.plain)
     };
 
-    parity::warn(provider, &call.reporter, template).await?;
+    parity::warn(&provider.helm, &call.reporter, template).await?;
 
     let (post_renderer, arguments) = (inputs.text("postRenderer.command"), inputs.texts("postRenderer.args")?);
     let is_complete = !value::contains_unknown(&values.plain);
     let mut rendered = if is_complete {
-        render(provider, template, post_renderer, &arguments).await?
+        render(&provider.helm, template, post_renderer, &arguments).await?
     } else {
         let [first, second] = unknown::stand_ins(&values.plain);
-        let with =
-            |values| render(provider, Template { values, checks_schema: false, ..template }, post_renderer, &arguments);
+        let with = |values| {
+            render(&provider.helm, Template { values, checks_schema: false, ..template }, post_renderer, &arguments)
+        };
         // The chart may well reject a stand-in where it would accept the real value.
         let Ok((first, second)) = tokio::try_join!(with(&first), with(&second)) else { return Ok(Gathered::default()) };
         Rendered {

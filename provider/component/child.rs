@@ -6,9 +6,9 @@ use serde_json::Value;
 
 use super::order::Ordered;
 use crate::{
-    chart::hook,
     object::annotation,
     property::{Properties, Secrets},
+    revision::hook,
 };
 
 pub struct Child {

@@ -5,9 +5,11 @@ use std::path::Path;
 use super::{Error, Gathered};
 use crate::{
     arguments::Arguments,
-    location,
-    manifest::{self, source},
-    process::kustomize::{self, Options},
+    manifest::{
+        self,
+        kustomize::{self, Options},
+        source,
+    },
     provider::Provider,
     report::Reporter,
 };
@@ -32,13 +34,13 @@ pub async fn build(
     options: Options,
     reporter: &Reporter,
 ) -> Result<Vec<u8>, Error> {
-    location::add_credentials(&reporter.secrets(), directory);
+    crate::secrets::learn_url(&reporter.secrets(), directory);
     let target = match Path::new(directory).metadata() {
         Ok(_) => directory.to_owned(),
         Err(_) if is_remote(directory) => git_url(directory),
         Err(source) => return Err(manifest::Error::Read { path: directory.to_owned(), source }.into()),
     };
-    Ok(kustomize::build(&target, options, &provider.helm).await?)
+    Ok(kustomize::build(&target, options, &provider.helm.program).await?)
 }
 
 /// `https://host/…`, `git@host:…` or `github.com/…`.

@@ -7,13 +7,14 @@ use serde_json::json;
 
 use super::{Error, Monitor, hooks};
 use crate::{
-    chart::{Rendered, deployed, hook},
     cluster::{Cluster, Query},
+    helm::chart::{Rendered, deployed},
     manifest::Manifest,
     object::{Object, annotation::HELM_HOOK},
-    plan::ownership,
+    ownership,
     property::value,
     report::Reporter,
+    revision::hook,
 };
 
 const OUTPUT: &str = "__hooks";

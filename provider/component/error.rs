@@ -1,7 +1,7 @@
 use std::fmt::Display;
 
 use super::order::DependencyError;
-use crate::{arguments::ArgumentError, chart, manifest, process};
+use crate::{arguments::ArgumentError, helm::chart, manifest, process};
 
 /// None of these quotes an object, which may be a Secret.
 #[derive(Debug, thiserror::Error)]

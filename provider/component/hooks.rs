@@ -1,10 +1,10 @@
 //! How a Chart runs Helm hooks as children.
 
 use crate::{
-    chart::hook::{WEIGHT, entries, runs_on, runs_to_completion, turn},
     manifest::{Manifest, Phase},
     object::annotation,
     report::Reporter,
+    revision::hook::{WEIGHT, entries, runs_on, runs_to_completion, turn},
 };
 
 const DELETE_POLICY: &str = "helm.sh/hook-delete-policy";
@@ -130,7 +130,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::{chart::hook::is_hook, manifest::flatten};
+    use crate::{manifest::flatten, revision::hook::is_hook};
 
     #[test]
     fn hooks_run_by_phase_weight_and_name_around_the_other_objects() {

@@ -6,10 +6,10 @@ use sha2::{Digest, Sha256};
 use super::{Error, chart_v3, directory, list_items, scopes};
 use crate::{
     arguments::{ArgumentError, Arguments},
-    chart::{self, deployed},
-    location, manifest,
+    helm::chart::{self, deployed},
+    location,
+    manifest::{self, kustomize},
     object::{Object, json, literal, scope::Scope},
-    process::kustomize,
     property::Properties,
     provider::Provider,
     report::Reporter,

@@ -4,10 +4,10 @@
 
 use super::Error;
 use crate::{
-    chart::deployed,
     cluster::{self, Cluster},
+    helm::chart::deployed,
     object::{Object, ObjectRef},
-    plan::ownership,
+    ownership,
     provider::Provider,
     report::Reporter,
 };

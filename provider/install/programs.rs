@@ -11,7 +11,7 @@ use super::{
     Note, Project,
     stack::{RELEASE, Resource},
 };
-use crate::process::{Helm, kustomize, program};
+use crate::{helm::Helm, manifest::kustomize, process::program};
 
 const CHARTS: [&str; 3] = ["kubernetes:helm.sh/v3:Chart", "kubernetes:helm.sh/v4:Chart", RELEASE];
 const DIRECTORIES: [&str; 2] = ["kubernetes:kustomize:Directory", "kubernetes:kustomize/v2:Directory"];
@@ -61,7 +61,8 @@ impl Programs {
             return known.clone().map(Some);
         }
         settings.helm.path = Some(program.clone());
-        let version = Helm::new(&settings).version().await.cloned().map_err(|error| error.to_string());
+        let version =
+            Helm::new(&settings, Default::default(), None).version().await.cloned().map_err(|error| error.to_string());
         self.helms.insert(program, version.clone());
         version.map(Some)
     }

@@ -1,14 +1,17 @@
 //! Manifests as a library: text goes in, and objects come out, each with the place where it was written.
 
 mod error;
+mod git;
+pub mod kustomize;
 pub mod source;
 
 pub use error::Error;
 use serde_json::Value;
 
 use crate::{
-    object::{Object, yaml},
-    property::{Redactor, Secrets, value},
+    object::{Object, list, yaml},
+    property::{Secrets, value},
+    secrets::Redactor,
 };
 
 pub const NOT_A_MAP: &str = "expected a Kubernetes object, which is a map";
@@ -47,46 +50,18 @@ pub fn read(origin: &str, text: &[u8]) -> Result<Vec<Manifest>, Error> {
     Ok(documents(origin, text)?.into_iter().flat_map(|(place, value)| flatten(place, value)).collect())
 }
 
-/// The objects of documents whose places are of no interest.
-pub fn objects(documents: Vec<Value>) -> Vec<Object> {
-    let manifests = documents.into_iter().flat_map(|value| flatten(String::new(), value));
-    manifests.map(|manifest| manifest.object).collect()
-}
-
 /// Replaces a list by its items, at any depth.
 pub fn flatten(place: String, value: Value) -> Vec<Manifest> {
-    let mut object = Object::new(value);
-    if is_empty_list(&object) {
-        return Vec::new();
-    }
-    let Some(items) = object.value_mut().get_mut("items").and_then(Value::as_array_mut).map(std::mem::take) else {
-        let secrets = Secrets::None;
-        return vec![Manifest {
-            object,
-            place,
-            secrets,
-            hook: None,
-            retain_on_delete: false,
-            ignores_changes: false,
-            implied_namespace: None,
-        }];
+    let manifest = |(within, object): (String, Object)| Manifest {
+        object,
+        place: format!("{place}{within}"),
+        secrets: Secrets::None,
+        hook: None,
+        retain_on_delete: false,
+        ignores_changes: false,
+        implied_namespace: None,
     };
-    let item = |(index, item): (usize, Value)| {
-        let mut item = Object::new(item);
-        // The API server leaves these out of the items of a `PodList`.
-        if item.kind().is_empty() && item.api_version().is_empty() {
-            item.set(&["kind"], object.kind().strip_suffix("List").unwrap_or_default());
-            item.set(&["apiVersion"], object.api_version());
-        }
-        flatten(format!("{place}, item {}", index + 1), item.into_value())
-    };
-    items.into_iter().enumerate().filter(|(_, item)| !item.is_null()).flat_map(item).collect()
-}
-
-/// What a template leaves of a list when it has nothing to put there.
-fn is_empty_list(object: &Object) -> bool {
-    let items = object.value().get("items");
-    items.map_or(object.kind() == "List", |items| items.is_null() && object.kind().ends_with("List"))
+    list::items(value).into_iter().map(manifest).collect()
 }
 
 impl Manifest {

@@ -3,6 +3,7 @@
 pub mod annotation;
 mod gvk;
 pub mod json;
+pub mod list;
 pub mod literal;
 pub mod pod_needs;
 mod quantity;

@@ -3,8 +3,10 @@
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{api_types::Shape, normalize};
-use crate::object::Object;
+use crate::{
+    kinds::{api_types::Shape, normalize},
+    object::Object,
+};
 
 const DIGEST_PREFIX: &str = "Left out of the outputs. sha256:";
 

@@ -1,20 +1,25 @@
 //! What a program changes: its new inputs against the old ones, with the drift that was last seen in those.
 
 use super::{
-    api_types::Field,
-    compare::{Nulls, compare},
     crd, drift, edit,
     inputs::Inputs,
     judge::{Judge, Verdict},
-    normalize::{comparable, normalize},
-    ownership,
-    pairing::locate,
-    placeholder, replacement,
+    placeholder,
     state::State,
 };
 use crate::{
+    fields::{
+        compare::{Nulls, compare},
+        pairing::locate,
+    },
+    kinds::{
+        api_types::Field,
+        normalize::{comparable, normalize},
+        replacement,
+    },
     lifecycle::{Change, ChangeKind, Diff},
     object::{Object, annotation::AUTONAMED, scope::Scope},
+    ownership,
     property::{PropertyPath, Segment, value::is_unknown},
     settings::Settings,
 };

@@ -6,16 +6,20 @@
 
 use serde_json::Value;
 
-use super::{
-    api_types::{Field, Shape},
+use super::{placeholder, state::State};
+use crate::{
+    fields::{
+        pairing::{contains, items, locate_roughly, parts},
+        prune::{Admission, prune},
+    },
+    kinds::{
+        api_types::{Field, Shape},
+        replacement,
+    },
+    object::Object,
     ownership::{our_fields, owning_entries},
-    pairing::{contains, items, locate_roughly, parts},
-    placeholder,
-    prune::{Admission, prune},
-    replacement,
-    state::State,
+    property::PropertyPath,
 };
-use crate::{object::Object, property::PropertyPath};
 
 /// The fields of the inputs that the live object has otherwise or not at all, and the atomic lists that it has longer.
 pub fn altered(inputs: &Object, live: &Object) -> Vec<PropertyPath> {

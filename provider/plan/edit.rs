@@ -2,21 +2,17 @@
 
 use serde_json::Value;
 
-use super::{
-    additions::additions,
-    api_types::Field,
-    derived, drift,
-    field_set::Reach,
-    merge::merge_list,
-    ownership::{is_ours, owning_entries},
-    pairing::{Part, contains, is_blank, items, locate, parts},
-    placeholder,
-    prune::{assemble, remove_paths},
-    replacement,
-    state::State,
-};
+use super::{drift, placeholder, state::State};
 use crate::{
+    fields::{
+        derived,
+        merge::merge_list,
+        pairing::{Part, contains, is_blank, items, locate, parts},
+        prune::{assemble, remove_paths},
+    },
+    kinds::{api_types::Field, replacement},
     object::{Object, annotation::REMOVE_DRIFT},
+    ownership::{additions::additions, field_set::Reach, is_ours, owning_entries},
     property::PropertyPath,
 };
 

@@ -5,9 +5,11 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{api_types::Field, normalize, ownership, pairing::locate_roughly};
 use crate::{
+    fields::pairing::locate_roughly,
+    kinds::{api_types::Field, normalize},
     object::Object,
+    ownership,
     property::{PropertyPath, Segment},
 };
 

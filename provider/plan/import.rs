@@ -2,26 +2,13 @@
 
 use serde_json::Value;
 
-use super::{defaults::remove_defaults, normalize, ownership};
 use crate::{
-    object::{
-        Object,
-        annotation::{LAST_APPLIED, ROLLED_FOR},
-    },
+    kinds::{defaults::remove_defaults, normalize},
+    object::Object,
+    ownership,
+    ownership::{BOOKKEEPING, PROTECTION_FINALIZERS},
     property::{PropertyPath, Segment},
 };
-
-/// Written by kubectl and by the server, under whichever manager made the request.
-pub const BOOKKEEPING: [&str; 7] = [
-    ROLLED_FOR,
-    LAST_APPLIED,
-    ownership::ADOPTION,
-    "deployment.kubernetes.io/revision",
-    "deprecated.daemonset.template.generation",
-    "kubectl.kubernetes.io/restartedAt",
-    "batch.kubernetes.io/job-tracking",
-];
-pub const PROTECTION_FINALIZERS: [&str; 2] = ["kubernetes.io/pvc-protection", "kubernetes.io/pv-protection"];
 
 pub fn inputs_of(live: &Object) -> Object {
     let mut inputs = live.clone();

@@ -2,10 +2,12 @@
 
 use serde_json::Value;
 
-use super::{crd, extension_keys};
+use super::crd;
 use crate::{
+    kinds::extension_keys,
     object::{Gvk, Object},
-    property::{Properties, Redactor, Secrets, Urn, value},
+    property::{Properties, Secrets, Urn, value},
+    secrets::Redactor,
 };
 
 #[derive(Clone, Debug, Default)]

@@ -4,16 +4,13 @@ use std::cell::OnceCell;
 
 use serde_json::Value;
 
-use super::{
-    api_types::Field,
-    compare::{Nulls, compare},
-    defaults::remove_defaults,
-    normalize::comparable,
-    pairing::{contains, locate, locate_roughly},
-    replacement,
-    state::State,
-};
+use super::state::State;
 use crate::{
+    fields::{
+        compare::{Nulls, compare},
+        pairing::{contains, locate, locate_roughly},
+    },
+    kinds::{api_types::Field, defaults::remove_defaults, normalize::comparable, replacement},
     lifecycle::ChangeKind,
     object::Object,
     property::{PropertyPath, Segment, value::is_unknown},

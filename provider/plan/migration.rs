@@ -3,13 +3,14 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{
-    api_types::Field,
-    field_set::{self, ITSELF, is_leaf},
-    ownership::{entries, is_creator, is_direct, is_own, is_person, owners},
-};
 use crate::{
+    kinds::api_types::Field,
     object::{Object, json::text},
+    ownership::{
+        entries,
+        field_set::{self, ITSELF, is_leaf},
+        is_creator, is_direct, is_own, is_person, owners,
+    },
     property::PropertyPath,
 };
 

@@ -1,39 +1,18 @@
-//! What to write and what to store, as pure functions of inputs, state and live objects.
+//! What to write and what to store for one object, as pure functions of inputs, state and live objects.
 
-pub mod additions;
-pub mod api_types;
-pub mod compare;
-pub mod config;
-pub mod config_change;
 pub mod crd;
-pub mod crd_upgrade;
-pub mod declaration;
-mod defaults;
-mod derived;
 pub mod diff;
 pub mod drift;
 pub mod edit;
-mod extension_keys;
-mod field_set;
 pub mod ignore;
 pub mod import;
 pub mod inputs;
 mod judge;
-pub mod lint;
 pub mod managed_by;
-pub mod merge;
 pub mod migration;
 pub mod naming;
-pub mod normalize;
 pub mod nulls;
-pub mod ownership;
-mod pairing;
-mod placeholder;
-mod prune;
-pub mod replacement;
-pub mod revision;
+pub mod placeholder;
 pub mod rollout;
-pub mod secrets;
 pub mod state;
-pub mod takeover;
 pub mod volumes;

@@ -2,14 +2,12 @@
 
 use serde_json::Value;
 
-use super::{
-    api_types::Field,
-    ownership::{is_ours, is_person, is_written_by_pulumi, owning_entries},
-    pairing::{locate, parts},
-    state::State,
-};
+use super::state::State;
 use crate::{
+    fields::pairing::{locate, parts},
+    kinds::api_types::Field,
     object::{Object, json::text},
+    ownership::{is_ours, is_person, is_written_by_pulumi, owning_entries},
     property::{PropertyPath, Segment},
 };
 

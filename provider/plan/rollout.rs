@@ -5,39 +5,13 @@
 
 use std::collections::BTreeMap;
 
-use serde::{Deserialize, Serialize};
-
 use super::state::State;
 use crate::{
-    object::{
-        Gvk, Object, ObjectRef,
-        annotation::{AUTONAMED, ROLL_ON_CONFIG_CHANGE},
-        pod_needs, template,
-    },
-    settings::Settings,
+    object::{Gvk, Object, ObjectRef, pod_needs, template},
+    ownership::rollouts::{ConfigChange, Rollouts},
 };
 
 pub const WORKLOADS: [&str; 3] = ["Deployment", "StatefulSet", "DaemonSet"];
-
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(default)]
-pub struct Rollouts {
-    /// Of a ConfigMap or a Secret: its last change.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub change: Option<ConfigChange>,
-    /// Of a workload: the last token of each ConfigMap or Secret.
-    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
-    pub done: BTreeMap<String, String>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct ConfigChange {
-    /// Such as `ConfigMap shop/settings`.
-    pub config: String,
-    pub token: String,
-    /// The UIDs of the workloads that have yet to restart. `None` until they have been looked for.
-    pub pending: Option<Vec<String>>,
-}
 
 impl Rollouts {
     /// A run that was killed after its write has left new data that no workload has restarted for. `before` is the
@@ -58,18 +32,8 @@ impl ConfigChange {
     }
 }
 
-pub fn is_config(gvk: &Gvk) -> bool {
-    gvk.is("", "ConfigMap") || gvk.is("", "Secret")
-}
-
 pub fn is_workload(gvk: &Gvk) -> bool {
     WORKLOADS.iter().any(|kind| gvk.is("apps", kind))
-}
-
-/// One with an automatic name needs none of this: its replacement has another name, which rolls its users.
-pub fn is_opted_in(config: &Object, settings: &Settings) -> bool {
-    let by_setting = settings.roll_on_config_change && !config.flag(AUTONAMED) && !config.name().is_empty();
-    is_config(&config.gvk()) && config.annotation(ROLL_ON_CONFIG_CHANGE).map_or(by_setting, |text| text == "true")
 }
 
 pub fn has_new_data(old: &Object, new: &Object) -> bool {

@@ -1,14 +1,14 @@
 //! What a stack stores for one object, in the Go provider's shape.
 
-use super::{
-    crd, drift, extension_keys,
-    inputs::inherent_secrets,
-    ownership::CREATOR,
-    rollout::Rollouts,
-    takeover::{self, Takeover},
-};
+use super::{crd, drift, inputs::inherent_secrets};
 use crate::{
+    kinds::extension_keys,
     object::{Object, ObjectRef},
+    ownership::{
+        CREATOR,
+        rollouts::Rollouts,
+        takeover::{self, Takeover},
+    },
     property::{INPUTS, Properties, Secrets, value},
 };
 

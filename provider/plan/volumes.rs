@@ -49,7 +49,7 @@ pub fn growth(live: &Object, new: &Object) -> Vec<Growth> {
 /// The live set, ready to be created again with larger templates. Everything else stays, so its Pods do too.
 pub fn regrown(live: &Object, growth: &[Growth]) -> Object {
     let mut set = live.clone();
-    super::normalize::remove_server_metadata(&mut set);
+    crate::kinds::normalize::remove_server_metadata(&mut set);
     set.remove(&["status"]);
     if let Some(Value::Array(finalizers)) = set.value_mut().pointer_mut("/metadata/finalizers") {
         finalizers.retain(|name| name != "orphan");

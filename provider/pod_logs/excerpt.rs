@@ -3,8 +3,9 @@
 use super::pod_secrets;
 use crate::{
     cluster::{Cluster, Error, LogOptions},
-    property::Redactor,
-    readiness::{LogSource, causes::Excerpt},
+    diagnosis::Excerpt,
+    readiness::LogSource,
+    secrets::Redactor,
     terminal::colourless,
 };
 

@@ -11,8 +11,8 @@ pub use saved::Saved;
 
 use crate::{
     cluster::Cluster,
-    property::Redactor,
-    readiness::causes::{Excerpt, Report},
+    diagnosis::{Excerpt, Report},
+    secrets::Redactor,
 };
 
 /// Gives each cause that has a log its last lines. It takes no longer than `budget`, however the cluster behaves.

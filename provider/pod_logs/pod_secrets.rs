@@ -11,8 +11,8 @@ use crate::{
         Gvk, Object, ObjectRef,
         json::{items, text},
     },
-    property::Redactor,
     readiness::pod::containers,
+    secrets::Redactor,
 };
 
 const READS_AT_ONCE: usize = 8;

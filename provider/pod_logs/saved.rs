@@ -8,11 +8,7 @@ use futures::{
 };
 
 use super::excerpt;
-use crate::{
-    cluster::Cluster,
-    property::Redactor,
-    readiness::{LogSource, causes::Excerpt},
-};
+use crate::{cluster::Cluster, diagnosis::Excerpt, readiness::LogSource, secrets::Redactor};
 
 const PATIENCE: Duration = Duration::from_secs(5);
 

@@ -3,7 +3,7 @@
 use super::Route;
 use crate::{
     call::Call,
-    plan::declaration::{Declaration, Stage},
+    ownership::declaration::{Declaration, Stage},
     property::Properties,
     provider::Provider,
     release, resource,
@@ -37,7 +37,7 @@ pub fn read(provider: &Provider, call: &Call, route: Route<'_>, state: &Properti
 
 pub fn describe(call: &Call, route: Route<'_>, stage: Stage, properties: &Properties) -> Declaration {
     match route {
-        Route::Object | Route::Rendered(_) => resource::declaration(&call.urn, stage, properties),
+        Route::Object | Route::Patch | Route::Rendered(_) => resource::declaration(&call.urn, stage, properties),
         Route::Release => release::declaration(&call.urn, stage, properties),
     }
 }

@@ -3,7 +3,6 @@
 
 mod declaring;
 pub mod ending;
-pub mod foreseeing;
 mod unreachable;
 
 use std::path::Path;
@@ -14,8 +13,9 @@ use crate::{
         CheckRequest, Checked, CreateRequest, Created, DeleteRequest, Diff, DiffRequest, Failure, Found, ReadRequest,
         UpdateRequest,
     },
-    plan::declaration::Stage,
-    preview::uses,
+    ownership::declaration::Stage,
+    plan::inputs::is_patch,
+    preview::{calls, uses},
     property::Properties,
     provider::Provider,
     release,
@@ -34,14 +34,18 @@ struct RenderedRelease;
 #[derive(Clone, Copy)]
 enum Route<'a> {
     Object,
+    Patch,
     Rendered(&'a Path),
     Release,
 }
 
 impl<'a> Route<'a> {
-    fn of(provider: &'a Provider, call: &Call) -> Self {
+    /// `properties` are the resource's inputs or its state.
+    fn of(provider: &'a Provider, call: &Call, properties: &Properties) -> Self {
+        let kind = properties.text("kind").unwrap_or_default();
         match &provider.settings.destination {
             _ if call.urn.type_token() == release::TYPE => Self::Release,
+            Destination::Cluster if is_patch(&call.urn, kind) => Self::Patch,
             Destination::Cluster => Self::Object,
             Destination::Directory(directory) => Self::Rendered(directory),
         }
@@ -62,7 +66,7 @@ impl<'a> Route<'a> {
 }
 
 pub async fn check(provider: &Provider, call: &Call, request: CheckRequest) -> Result<Checked, Failure> {
-    let (route, is_new) = (Route::of(provider, call), request.olds.is_empty());
+    let (route, is_new) = (Route::of(provider, call, &request.news), request.olds.is_empty());
     // A replacement is refused before anything is deleted: in its second Check, or in its Diff if the user demands it.
     let is_replacement = is_new && declaring::is_at(provider, call, Stage::Kept);
     if is_replacement || !is_new {
@@ -73,28 +77,28 @@ pub async fn check(provider: &Provider, call: &Call, request: CheckRequest) -> R
         _ if !is_new && unreachable::skips_update(provider, call).await => {
             Checked { inputs: request.olds, failures: Vec::new() }
         }
-        Route::Object => resource::check(provider, call, request).await?,
+        Route::Object | Route::Patch => resource::check(provider, call, request).await?,
         Route::Release => Box::pin(release::check(provider, call, request)).await?,
     };
     provider.register.tell_secrets(&checked.inputs);
     if !checked.failures.is_empty() {
-        foreseeing::failed(provider, call.urn.as_str());
+        calls::failed(provider.previewer(), call.urn.as_str());
     } else if is_new {
-        foreseeing::checked_as_new(provider, call);
+        calls::checked_as_new(provider.previewer(), call);
     }
     declaring::checked(provider, call, route, &checked.inputs, is_new);
     Ok(checked)
 }
 
 pub async fn diff(provider: &Provider, call: &Call, mut request: DiffRequest) -> Result<Diff, Failure> {
-    let route = Route::of(provider, call);
+    let route = Route::of(provider, call, &request.news);
     if declaring::is_at(provider, call, Stage::Planned) {
         route.admit(provider, call, true)?;
     }
     let uses = uses::take(&mut request.state);
     let stored = declaring::describe(call, route, Stage::Kept, &request.state);
     let diff = match route {
-        Route::Object => resource::diff(provider, call, request).await?,
+        Route::Object | Route::Patch => resource::diff(provider, call, request).await?,
         Route::Rendered(_) => rendered::diff(provider, call, request),
         Route::Release => {
             release::views::refuse_rename(call, &request.state)?;
@@ -114,39 +118,39 @@ pub async fn diff(provider: &Provider, call: &Call, mut request: DiffRequest) ->
     if !diff.replaces() {
         declaring::stored(provider, call, &stored);
     }
-    foreseeing::diffed(provider, call, stored, uses, &diff);
+    calls::diffed(provider.previewer(), call, stored, uses, &diff);
     Ok(diff)
 }
 
 pub async fn create(provider: &Provider, call: &Call, request: CreateRequest) -> Result<Created, Failure> {
-    let route = Route::of(provider, call);
+    let route = Route::of(provider, call, &request.inputs);
     route.admit(provider, call, true)?;
     provider.register.hear_secrets().await;
     let is_preview = request.preview;
-    if matches!(route, Route::Object) && !is_preview {
-        foreseeing::writing(provider, call, &request.inputs);
+    if matches!(route, Route::Object | Route::Patch) && !is_preview {
+        calls::writing(provider.previewer(), call, &request.inputs);
     }
     let result = match route {
-        Route::Object => resource::create(provider, call, request).await,
+        Route::Object | Route::Patch => resource::create(provider, call, request).await,
         Route::Rendered(directory) => Box::pin(rendered::create(provider, call, directory, request)).await,
         Route::Release => Box::pin(release::create(provider, call, request)).await,
     };
-    if is_preview { result } else { foreseeing::written(provider, call, result, |created| &mut created.state) }
+    if is_preview { result } else { calls::written(provider.previewer(), call, result, |created| &mut created.state) }
 }
 
 pub async fn update(provider: &Provider, call: &Call, mut request: UpdateRequest) -> Result<Properties, Failure> {
     provider.register.hear_secrets().await;
     uses::take(&mut request.state);
-    let (route, is_preview) = (Route::of(provider, call), request.preview);
-    if matches!(route, Route::Object) && !is_preview {
-        foreseeing::writing(provider, call, &request.news);
+    let (route, is_preview) = (Route::of(provider, call, &request.news), request.preview);
+    if matches!(route, Route::Object | Route::Patch) && !is_preview {
+        calls::writing(provider.previewer(), call, &request.news);
     }
     let result = match route {
-        Route::Object => resource::update(provider, call, request).await,
+        Route::Object | Route::Patch => resource::update(provider, call, request).await,
         Route::Rendered(directory) => Box::pin(rendered::update(provider, call, directory, request)).await,
         Route::Release => Box::pin(release::update(provider, call, request)).await,
     };
-    if is_preview { result } else { foreseeing::written(provider, call, result, |state| state) }
+    if is_preview { result } else { calls::written(provider.previewer(), call, result, |state| state) }
 }
 
 pub async fn read(provider: &Provider, call: &Call, mut request: ReadRequest) -> Result<Option<Found>, Failure> {
@@ -162,14 +166,14 @@ pub async fn read(provider: &Provider, call: &Call, mut request: ReadRequest) ->
 
 async fn read_state(provider: &Provider, call: &Call, request: ReadRequest) -> Result<Option<Found>, Failure> {
     provider.register.tell_secrets(&request.inputs);
-    let (route, is_refresh) = (Route::of(provider, call), request.is_refresh());
+    let (route, is_refresh) = (Route::of(provider, call, &request.state), request.is_refresh());
     let subject = subject(call, route, &request.id, &request.state);
     provider.register.hear_secrets().await;
     let unchanged = || Found { id: request.id.clone(), state: request.state.clone(), inputs: request.inputs.clone() };
     let fallback = (is_refresh && provider.settings.skip_update_unreachable).then(unchanged);
     let result = match route {
         Route::Rendered(_) if is_refresh => return Ok(Some(unchanged())),
-        Route::Object | Route::Rendered(_) => resource::read(provider, call, request).await,
+        Route::Object | Route::Patch | Route::Rendered(_) => resource::read(provider, call, request).await,
         Route::Release => Box::pin(release::read(provider, call, request)).await,
     };
     let found = result.or_else(|error| unreachable::settle(provider, call, error, ("read", &subject), fallback))?;
@@ -181,11 +185,12 @@ async fn read_state(provider: &Provider, call: &Call, request: ReadRequest) -> R
 
 pub async fn delete(provider: &Provider, call: &Call, mut request: DeleteRequest) -> Result<(), Failure> {
     uses::take(&mut request.state);
-    let route = Route::of(provider, call);
+    let route = Route::of(provider, call, &request.state);
     let subject = subject(call, route, &request.id, &request.state);
     provider.register.hear_secrets().await;
     let result = match route {
         Route::Object => resource::delete(provider, call, request).await,
+        Route::Patch => resource::patch::delete(provider, call, request).await,
         Route::Rendered(directory) => Box::pin(rendered::delete(provider, call, directory, request)).await,
         Route::Release => Box::pin(release::delete(provider, call, request)).await,
     };

@@ -3,13 +3,12 @@
 use super::Write;
 use crate::{
     cluster::{Cluster, Error, Patch, WriteOptions, Written},
+    diagnosis::Ground,
+    fields::merge,
+    forecast::{Forecast, Trial, TrialPod},
     object::{Object, annotation::HELM_HOOK, scope::Scope},
-    plan::{merge, ownership::CREATOR},
-    readiness::{
-        Finding, Level,
-        causes::Ground,
-        forecast::{Forecast, Trial, TrialPod},
-    },
+    ownership::CREATOR,
+    readiness::{Finding, Level},
     terminal::one_line,
 };
 

@@ -5,7 +5,7 @@ use std::{mem, sync::Arc};
 use futures::{FutureExt, future::BoxFuture};
 
 use super::{Previewer, Subject, invocation::Invocation};
-use crate::readiness::forecast::{self, Change, Forecast};
+use crate::forecast::{self, Change, Forecast};
 
 /// Yields warnings, each with its resource's URN.
 type Look<'a> = BoxFuture<'a, Vec<(String, String)>>;

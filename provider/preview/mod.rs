@@ -2,6 +2,7 @@
 //!
 //! Each change is judged as it comes, by what is certain at once, and again when the engine has shown the whole plan.
 
+pub mod calls;
 mod dry_run;
 mod ending;
 mod invocation;
@@ -22,9 +23,9 @@ use taken::Taken;
 use crate::{
     call::Call,
     cluster::Cluster,
+    forecast::{self, Change, Forecast, Outlook, Planned},
     object::{Object, ObjectRef, annotation::AUTONAMED},
     property::Urn,
-    readiness::forecast::{self, Change, Forecast, Outlook, Planned},
     register::{Previewed, Register},
     settings::PreviewChecks,
 };

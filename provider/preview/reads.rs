@@ -11,12 +11,12 @@ use tokio::sync::OnceCell;
 
 use crate::{
     cluster::{Cluster, Error, Query},
+    forecast::outline,
     object::{
         Object, ObjectRef,
         watch::{Filter, Need, View},
     },
-    plan::{ownership, takeover},
-    readiness::forecast::outline,
+    ownership::{self, takeover},
 };
 
 struct Live {

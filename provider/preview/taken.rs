@@ -3,10 +3,11 @@
 use super::{Foreseen, Previewer, WriteKind, invocation::Invocation};
 use crate::{
     call::Call,
+    forecast::Forecast,
     object::ObjectRef,
-    plan::{declaration::Stage, takeover},
+    ownership::{declaration::Stage, takeover},
     property::{Urn, value::is_unknown_text},
-    readiness::{Finding, Level, forecast::Forecast},
+    readiness::{Finding, Level},
     settings::PreviewChecks,
 };
 

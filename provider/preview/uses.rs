@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::Previewer;
 use crate::{
     object::{Gvk, Object, ObjectRef, json, pod_needs, template},
-    plan::declaration::Stage,
+    ownership::declaration::Stage,
     property::{Properties, Urn, value},
 };
 

@@ -2,17 +2,13 @@
 
 pub mod census;
 mod error;
-mod git;
 mod group;
 mod guard;
-pub mod helm;
-pub mod kustomize;
 pub mod program;
 mod run;
 mod scratch;
 pub mod spawn;
 
 pub use error::Error;
-pub use helm::Helm;
 pub use run::Run;
 pub use scratch::Scratch;

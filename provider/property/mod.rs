@@ -2,13 +2,11 @@
 
 mod path;
 mod properties;
-mod redactor;
 mod secrets;
 mod urn;
 pub mod value;
 
 pub use path::{PathError, PropertyPath, Segment};
 pub use properties::{INPUTS, Properties};
-pub use redactor::{Redactor, is_credential_name};
 pub use secrets::Secrets;
 pub use urn::{Urn, UrnError};

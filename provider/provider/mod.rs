@@ -1,8 +1,10 @@
 //! One configured provider: its settings, its cluster, and what it has learnt during the run.
 
+mod config_diff;
 mod error;
 mod releases;
 
+pub use config_diff::ConfigDiffer;
 pub use error::{OperationError, Unreachable};
 pub use releases::Releases;
 use std::{
@@ -15,9 +17,9 @@ use parking_lot::{Mutex, MutexGuard};
 use crate::{
     cluster::Cluster,
     environment::Environment,
+    helm::Helm,
     object::{Gvk, Object, scope::Scope},
     preview::{Preview, Previewer},
-    process::Helm,
     register::Register,
     report::Reporter,
     settings::{Destination, PreviewChecks, Settings},
@@ -62,11 +64,12 @@ impl Provider {
                 std::path::absolute(directory).unwrap_or_default().display().to_string()
             }
         };
+        let deploys_to = cluster.as_ref().ok().filter(|_| settings.destination == Destination::Cluster).cloned();
         Self {
+            helm: Helm::new(&settings, environment.clone(), deploys_to),
             releases: Releases::new(engine_address.clone()),
             register: Register::new(destination, engine_address),
             connection: cluster.map(|cluster| (cluster.clone(), Waiter::new(cluster, settings.wait))),
-            helm: Helm::new(&settings),
             settings,
             environment,
             has_last_word: false,

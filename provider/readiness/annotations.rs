@@ -10,11 +10,11 @@ use crate::object::{
     annotation::{SKIP_AWAIT, TIMEOUT_SECONDS, WAIT_FOR},
 };
 
-pub(super) const AWAIT: &str = "pulumi.com/await";
-pub(super) const FAIL_IF: &str = "pulumi.com/failIf";
+pub(crate) const AWAIT: &str = "pulumi.com/await";
+pub(crate) const FAIL_IF: &str = "pulumi.com/failIf";
 pub(super) const FAIL_FAST: &str = "pulumi.com/failFast";
-pub(super) const MIN_UPTIME_SECONDS: &str = "pulumi.com/minUptimeSeconds";
-pub(super) const WAIT_FOR_ENDPOINTS: &str = "pulumi.com/waitForEndpoints";
+pub(crate) const MIN_UPTIME_SECONDS: &str = "pulumi.com/minUptimeSeconds";
+pub(crate) const WAIT_FOR_ENDPOINTS: &str = "pulumi.com/waitForEndpoints";
 
 const INSTANCES_WAIT_FOR: &str = "pulumi.com/instancesWaitFor";
 const INSTANCES_FAIL_IF: &str = "pulumi.com/instancesFailIf";
@@ -98,11 +98,11 @@ pub fn skips_wait_for_deletion(object: &Object) -> bool {
     )
 }
 
-pub(super) fn min_uptime(object: &Object) -> Duration {
+pub(crate) fn min_uptime(object: &Object) -> Duration {
     object.annotation(MIN_UPTIME_SECONDS).and_then(duration).unwrap_or(DEFAULT_MIN_UPTIME)
 }
 
-pub(super) fn fail_fast(object: &Object) -> Option<bool> {
+pub(crate) fn fail_fast(object: &Object) -> Option<bool> {
     object.annotation(FAIL_FAST)?.parse().ok()
 }
 

@@ -5,18 +5,18 @@ use serde_json::Value;
 use crate::object::{Object, json::items};
 
 /// The `service` of every backend.
-pub(super) fn all(ingress: &Object) -> impl Iterator<Item = &Value> {
+pub(crate) fn all(ingress: &Object) -> impl Iterator<Item = &Value> {
     let paths = ingress.list_at("/spec/rules").iter().flat_map(|rule| items(&rule["http"]["paths"]));
     let backends = ingress.at("/spec/defaultBackend").into_iter().chain(paths.map(|path| &path["backend"]));
     // With that port name, the AWS load balancer controller reads the name as one of its actions.
     backends.map(|it| &it["service"]).filter(|it| it["name"].is_string() && it["port"]["name"] != "use-annotation")
 }
 
-pub(super) fn absence(backend: &Value) -> String {
+pub(crate) fn absence(backend: &Value) -> String {
     format!("the backend Service {} does not exist", backend["name"])
 }
 
-pub(super) fn lacking_port(backend: &Value, service: &Object) -> Option<String> {
+pub(crate) fn lacking_port(backend: &Value, service: &Object) -> Option<String> {
     let (wanted, key) = match &backend["port"] {
         port if port["name"].as_str().is_some_and(|name| !name.is_empty()) => (&port["name"], "name"),
         port => (port.get("number")?, "port"),

@@ -40,14 +40,14 @@ pub struct Goal {
     object: Arc<Object>,
     /// An object with nothing but that reply's status and generation.
     pub(super) status_at_write: Object,
-    pub(super) rule: Arc<dyn Rule>,
+    pub(crate) rule: Arc<dyn Rule>,
     pub until: Until,
     pub timeout: Duration,
     pub fail_fast: bool,
     /// By the cluster's clock, to compare its timestamps with.
     pub began: Timestamp,
     /// How long a new container without a probe must stay up.
-    pub(super) min_uptime: Duration,
+    pub(crate) min_uptime: Duration,
     pub(super) endpoints_required: bool,
     /// Whether the Deployment's progress deadline is the user's choice and not the server's default.
     pub(super) own_progress_deadline: bool,
@@ -56,8 +56,8 @@ pub struct Goal {
     /// The user has not asked for this wait and the Go provider has none, so it ends with a warning and never fails.
     pub(super) is_advisory: bool,
     /// The object has just been written, so its status may be about the spec before.
-    pub(super) follows_write: bool,
-    pub(super) is_single_look: bool,
+    pub(crate) follows_write: bool,
+    pub(crate) is_single_look: bool,
     /// The Job had failed before the write, which does not run it again.
     pub(super) failed_before: bool,
 }
@@ -94,7 +94,7 @@ impl Goal {
         Self { failed_before: workload::job_failure(&self.status_at_write).is_some(), ..self }
     }
 
-    pub(super) fn is_refresh(&self) -> bool {
+    pub(crate) fn is_refresh(&self) -> bool {
         self.is_single_look && self.follows_write
     }
 
@@ -118,7 +118,7 @@ impl Goal {
     }
 
     /// Whether a condition was already there when the object was written, and so may be about an earlier spec.
-    pub(super) fn inherits(&self, condition: &Condition<'_>) -> bool {
+    pub(crate) fn inherits(&self, condition: &Condition<'_>) -> bool {
         self.status_at_write.condition(condition.type_).is_some_and(|earlier| earlier.raw == condition.raw)
     }
 
@@ -138,13 +138,13 @@ impl Goal {
     }
 
     /// How long ago the cluster wrote a timestamp.
-    pub(super) fn age(&self, seen: &Snapshot, stamp: Option<&str>) -> Option<Duration> {
+    pub(crate) fn age(&self, seen: &Snapshot, stamp: Option<&str>) -> Option<Duration> {
         let now = self.began.checked_add(seen.waited).ok()?;
         Some(Duration::try_from(now.duration_since(timestamp(stamp)?)).unwrap_or_default())
     }
 }
 
-pub(super) fn timestamp(text: Option<&str>) -> Option<Timestamp> {
+pub(crate) fn timestamp(text: Option<&str>) -> Option<Timestamp> {
     text?.parse().ok()
 }
 

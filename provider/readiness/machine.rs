@@ -3,10 +3,10 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use super::{
-    Conclusion, End, Filter, Finding, Goal, Input, Level, Need, Next, Notice, ObjectEvent, Snapshot, Stable, State,
-    Step, Until, Verdict, causes,
+    Conclusion, Diagnose, End, Filter, Finding, Goal, Input, Level, Need, Next, Notice, ObjectEvent, Snapshot, Stable,
+    State, Step, Until, Verdict,
     patience::Patience,
-    pod,
+    pod, status_line,
     subject::{self, Effect},
     workload,
 };
@@ -34,6 +34,7 @@ struct Closing {
 #[derive(Debug)]
 pub struct Machine {
     goal: Goal,
+    causes: &'static dyn Diagnose,
     seen: Snapshot,
     gone: bool,
     confirming: bool,
@@ -50,9 +51,10 @@ pub struct Machine {
 }
 
 impl Machine {
-    pub fn new(mut goal: Goal) -> Self {
+    pub fn new(mut goal: Goal, causes: &'static dyn Diagnose) -> Self {
         Self {
-            seen: goal.first_snapshot(),
+            seen: Snapshot { causes: Some(causes), ..goal.first_snapshot() },
+            causes,
             goal,
             gone: false,
             confirming: false,
@@ -69,17 +71,17 @@ impl Machine {
     }
 
     /// One that judges the goal's object as it is, with no hold.
-    pub fn single_look(goal: Goal) -> Self {
-        let mut machine = Self::look_by_deadline(goal);
+    pub fn single_look(goal: Goal, causes: &'static dyn Diagnose) -> Self {
+        let mut machine = Self::look_by_deadline(goal, causes);
         machine.close(End::NotReady, Duration::ZERO, SINGLE_LOOK);
         machine
     }
 
     /// A look that is put off until the goal's deadline, unless the object is ready or has failed before.
-    pub fn look_by_deadline(mut goal: Goal) -> Self {
+    pub fn look_by_deadline(mut goal: Goal, causes: &'static dyn Diagnose) -> Self {
         (goal.min_uptime, goal.is_single_look) = (Duration::ZERO, true);
         (goal.is_advisory, goal.fail_fast) = (false, false);
-        Self::new(goal)
+        Self::new(goal, causes)
     }
 
     pub fn goal(&self) -> &Goal {
@@ -116,7 +118,7 @@ impl Machine {
 
         // Signs of readiness that have only to last need no explaining.
         if self.closing.is_some() || !matches!(verdict.state, State::ReadyIfStable { of: Stable::Evidence(_), .. }) {
-            let diagnosis = causes::diagnose(&self.goal, &self.seen);
+            let diagnosis = self.causes.diagnose(&self.goal, &self.seen);
             needs.extend(diagnosis.needs);
             self.explain(&mut verdict, diagnosis.findings);
         }
@@ -251,7 +253,7 @@ impl Machine {
     }
 
     fn wait(&mut self, now: Duration, needs: BTreeSet<Need>, hold_ends: Option<Duration>, verdict: &Verdict) -> Step {
-        let status = causes::status_line(&verdict.progress, &verdict.findings);
+        let status = status_line(&verdict.progress, &verdict.findings);
         let is_news = self.closing.is_none() && status != self.status;
         let messages = is_news.then(|| Notice::Status(status.clone())).into_iter().collect();
         self.status = status;

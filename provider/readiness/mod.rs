@@ -1,25 +1,24 @@
 //! Whether an object is ready, as pure functions of what has been seen. `CONTRIBUTING.md` describes the model.
 
-mod address;
-mod annotations;
-mod backend;
-pub mod causes;
+pub(crate) mod address;
+pub(crate) mod annotations;
+pub(crate) mod backend;
 mod choice;
-mod custom;
+pub(crate) mod custom;
+mod diagnose;
 mod finding;
-mod goal;
+pub(crate) mod goal;
 mod health;
-pub mod helm;
 mod machine;
 mod patience;
 pub mod pod;
-mod rules;
+pub(crate) mod rules;
 mod snapshot;
-mod status;
+pub(crate) mod status;
 mod step;
 mod subject;
 mod verdict;
-mod wait_for;
+pub(crate) mod wait_for;
 pub mod workload;
 
 #[cfg(test)]
@@ -29,9 +28,9 @@ mod replay;
 pub use annotations::{
     AnnotationError, AnnotationProblem, check_annotations, duration, skips_wait_for_deletion, timeout,
 };
-pub use causes::forecast;
 pub use custom::{Definition, made_for};
-pub use finding::{Finding, Level, LogSource};
+pub use diagnose::{Diagnose, Diagnosis};
+pub use finding::{Finding, Level, LogSource, status_line};
 pub use goal::{Goal, Until};
 pub use health::{is_failing, is_ready, is_under_way, is_unhealthy};
 pub use machine::Machine;

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, sync::Arc, time::Duration};
 
-use super::{Need, View, pod};
+use super::{Diagnose, Need, View, pod};
 use crate::object::Object;
 
 /// A wait in which nothing changes for this long has stalled, and starts to ask why.
@@ -16,8 +16,10 @@ pub struct Snapshot {
     /// The workloads that operations of this process are writing or waiting for.
     pub(super) announced: Vec<Arc<Object>>,
     /// The Pods that a Job has deleted, each as it was before: stopping it hides what it was doing.
-    pub(super) removed_pods: Vec<Arc<Object>>,
-    pub(super) waited: Duration,
+    pub(crate) removed_pods: Vec<Arc<Object>>,
+    /// Only in a wait.
+    pub(super) causes: Option<&'static dyn Diagnose>,
+    pub(crate) waited: Duration,
     pub(super) longest_pause: Duration,
 }
 
@@ -28,6 +30,7 @@ impl Snapshot {
             views: BTreeMap::new(),
             announced: Vec::new(),
             removed_pods: Vec::new(),
+            causes: None,
             waited: Duration::ZERO,
             longest_pause: Duration::ZERO,
         }
@@ -45,11 +48,11 @@ impl Snapshot {
     }
 
     /// The same knowledge, with a related object as the subject.
-    pub(super) fn about(&self, subject: Arc<Object>) -> Self {
+    pub(crate) fn about(&self, subject: Arc<Object>) -> Self {
         Self { subject, removed_pods: Vec::new(), ..self.clone() }
     }
 
-    pub(super) fn set_view(&mut self, need: Need, view: View) {
+    pub(crate) fn set_view(&mut self, need: Need, view: View) {
         if let (Some(View::Synced(before)), View::Synced(after)) = (self.views.get(&need), &view)
             && self.subject.kind() == "Job"
             && Need::pods_of(&self.subject).as_ref() == Some(&need)
@@ -104,7 +107,7 @@ impl Snapshot {
         self.longest_pause
     }
 
-    pub(super) fn any_pending<'a>(&self, needs: impl IntoIterator<Item = &'a Need>) -> bool {
+    pub(crate) fn any_pending<'a>(&self, needs: impl IntoIterator<Item = &'a Need>) -> bool {
         needs.into_iter().any(|need| matches!(self.view(need), View::Pending))
     }
 }

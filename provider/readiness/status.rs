@@ -2,11 +2,11 @@
 
 use crate::object::Object;
 
-pub(super) fn is_true(object: &Object, type_: &str) -> bool {
+pub(crate) fn is_true(object: &Object, type_: &str) -> bool {
     object.condition(type_).is_some_and(|condition| condition.is_true())
 }
 
 /// Whether an `observedGeneration` is known to be about an earlier spec. Many kinds never publish one.
-pub(super) fn is_behind(object: &Object, observed: Option<i64>) -> bool {
+pub(crate) fn is_behind(object: &Object, observed: Option<i64>) -> bool {
     observed.is_some() && observed < object.generation()
 }

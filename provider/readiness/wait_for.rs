@@ -49,7 +49,7 @@ pub enum WaitForError {
 
 /// Why an expression does not hold.
 #[derive(Debug, PartialEq, Eq)]
-pub(super) enum Unmet {
+pub(crate) enum Unmet {
     NotYet(String),
     /// The first node that the path selects has the value, and a later one does not.
     Partly(String),
@@ -108,7 +108,7 @@ impl WaitFor {
         object.conditions().find(|condition| condition.type_.eq_ignore_ascii_case(type_))
     }
 
-    pub(super) fn check(&self, object: &Object) -> Result<(), Unmet> {
+    pub(crate) fn check(&self, object: &Object) -> Result<(), Unmet> {
         match &self.test {
             Test::Condition { type_, status } => check_condition(object, type_, status),
             Test::Path { path, value } => check_path(object, path, value.as_deref()),
@@ -212,7 +212,7 @@ pub(super) fn is_shallow(path: &str) -> bool {
 }
 
 /// A string without its quotes, and anything else as JSON.
-pub(super) fn plain(value: &Value) -> String {
+pub(crate) fn plain(value: &Value) -> String {
     value.as_str().map_or_else(|| value.to_string(), str::to_owned)
 }
 

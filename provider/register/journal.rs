@@ -15,7 +15,7 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::Previewed;
-use crate::{plan::declaration::Declaration, process::Scratch};
+use crate::{ownership::declaration::Declaration, process::Scratch};
 
 const ENTRIES: &str = "declarations.jsonl";
 /// A folder with the entries of processes that have ended.
@@ -142,7 +142,7 @@ fn has_owner_of(_: &Path, _: &Path) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::plan::declaration::Stage;
+    use crate::ownership::declaration::Stage;
 
     #[tokio::test]
     async fn only_the_living_processes_of_one_run_hear_each_other() {

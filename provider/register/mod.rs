@@ -16,10 +16,9 @@ use secrets::Outbox;
 use crate::{
     cluster::{self, Cluster},
     object::{Object, ObjectRef},
-    plan::{
-        self,
+    ownership::{
         declaration::{Declaration, Deleter, Objection, Stage, objection},
-        rollout::Rollouts,
+        rollouts::Rollouts,
     },
     property::{Properties, Urn},
     report::{self, Reporter},
@@ -111,7 +110,7 @@ impl Register {
 
     /// Offers the secrets in a resource's inputs to the other processes.
     pub fn tell_secrets(&self, inputs: &Properties) {
-        let Some(entry) = plan::secrets::essentials(inputs) else { return };
+        let Some(entry) = crate::secrets::essentials(inputs) else { return };
         let mut contents = self.contents.lock();
         if contents.outbox.is_none()
             && let Some(Ok(journal)) = self.journal(&mut contents)
@@ -132,7 +131,7 @@ impl Register {
             match Box::pin(secrets::fetch(&directory, *count)).await {
                 Ok(entries) => entries.into_iter().for_each(|entry| {
                     *count += 1;
-                    plan::secrets::learn(report::secrets(), &Properties::from_value(entry));
+                    crate::secrets::learn(report::secrets(), &Properties::from_value(entry));
                 }),
                 Err(error) => tracing::warn!(%error, "cannot learn the secrets of another provider"),
             }

@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::{Register, journal::Entry};
 use crate::{
     object::{Object, ObjectRef},
-    plan::declaration::{Declaration, Stage},
+    ownership::declaration::{Declaration, Stage},
     report,
 };
 

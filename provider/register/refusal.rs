@@ -1,6 +1,6 @@
 //! What the user is told when the register objects to a delete.
 
-use crate::{plan::declaration::Objection, property::Urn, report::shell_word};
+use crate::{ownership::declaration::Objection, property::Urn, report::shell_word};
 
 /// A delete that would take something declared with it.
 #[derive(Debug, thiserror::Error)]

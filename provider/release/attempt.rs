@@ -17,15 +17,13 @@ use super::{
     sparing, state,
 };
 use crate::{
-    chart::record::{self, Record},
+    helm::{Action, Release},
     lifecycle::Failure,
     object::Object,
-    plan::declaration::{Deleter, Objection},
-    process::{
-        self,
-        helm::{Action, Release},
-    },
+    ownership::declaration::{Deleter, Objection},
+    process,
     property::Properties,
+    revision::record::{self, Record},
     wait::Waiter,
 };
 

@@ -3,8 +3,8 @@
 use parking_lot::{Mutex, MutexGuard};
 
 use crate::{
-    chart::record,
     object::{Object, ObjectRef},
+    revision::record,
     wait::Incomplete,
 };
 

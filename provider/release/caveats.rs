@@ -1,7 +1,7 @@
 //! What a preview says beyond the objects: stale CRDs, and a move that Helm would refuse.
 
 use super::{Error, crds::Review, moving, spec::Spec, upcoming::Upcoming};
-use crate::{call::Call, chart, property::Properties, provider::Provider};
+use crate::{call::Call, helm::chart, property::Properties, provider::Provider};
 
 /// Fails only for what is certain to fail the update. `state` is empty for an install.
 pub async fn tell(call: &Call, upcoming: &Upcoming<'_>, state: &Properties) -> Result<(), Error> {

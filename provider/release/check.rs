@@ -9,14 +9,15 @@ use super::{
 };
 use crate::{
     call::Call,
-    chart::{self, crds, parity, values},
-    lifecycle::{CheckFailure, CheckRequest, Checked, Failure},
-    manifest,
-    object::yaml,
-    process::{
-        self,
-        helm::{Chart, Template, check_release_name, exact},
+    helm::{
+        Chart, Template,
+        chart::{self, crds, parity, values},
+        check_release_name, exact,
     },
+    lifecycle::{CheckFailure, CheckRequest, Checked, Failure},
+    object::list,
+    object::yaml,
+    process,
     property::{Properties, value},
     provider::Provider,
 };
@@ -131,13 +132,13 @@ async fn rehearse(provider: &Provider, spec: &Spec, chart: &Chart) -> Option<Str
     let values = spec.values();
     let checks_schema = !spec.inputs.any_unknown(&["values"]) && !spec.reuses_values();
     match parity::template(
-        provider,
+        &provider.helm,
         Template { checks_schema, ..Template::new(chart, name, spec.namespace(), &values) },
     )
     .await
     {
         Ok(text) => {
-            let objects = manifest::objects(yaml::read(&text).unwrap_or_default());
+            let objects = list::objects(yaml::read(&text).unwrap_or_default());
             objects.iter().filter(|object| object.gvk().is_crd()).for_each(|crd| provider.remember_crd(crd));
             None
         }

@@ -11,10 +11,11 @@ use super::{
 };
 use crate::{
     call::Call,
-    chart,
+    helm::chart,
     object::Object,
-    plan::{crd_upgrade, takeover},
+    ownership::takeover,
     readiness::{Goal, Until},
+    revision::crd_upgrade,
 };
 
 /// The release that last wrote the CRD. Two whose charts disagree would otherwise take turns for ever.

@@ -4,10 +4,10 @@ use serde_json::Value;
 
 use super::{state::CRDS, storage::Storage};
 use crate::{
-    chart::record::{self, Record},
     object::{Gvk, Object, ObjectRef, json},
-    plan::declaration::{Declaration, Stage},
+    ownership::declaration::{Declaration, Stage},
     property::{Properties, Urn},
+    revision::record::{self, Record},
 };
 
 /// A release as if it were an object, so that its Namespace is kept for it.

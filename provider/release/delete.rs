@@ -5,13 +5,13 @@ use tokio_util::sync::CancellationToken;
 use super::{Error, declaration, identity, recovery, removal, sparing, spec::Spec, state, storage::Storage};
 use crate::{
     call::Call,
-    chart::record::{self, Record},
+    helm::Options,
     lifecycle::DeleteRequest,
     object::Object,
-    plan::{declaration::Deleter, takeover::Takeover},
-    process::helm::Options,
+    ownership::{declaration::Deleter, takeover::Takeover},
     provider::{OperationError, Provider},
     register::{self, Refusal},
+    revision::record::{self, Record},
 };
 
 pub async fn delete(provider: &Provider, call: &Call, request: DeleteRequest) -> Result<(), OperationError> {

@@ -7,9 +7,9 @@ use super::{
     state,
 };
 use crate::{
+    fields::compare::{Nulls, compare},
     lifecycle::{Change, ChangeKind, Diff, DiffRequest},
     object::json::text,
-    plan::compare::{Nulls, compare},
     property::{Properties, PropertyPath, Segment},
 };
 

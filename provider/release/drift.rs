@@ -13,14 +13,12 @@ use crate::{
         Gvk, Object,
         annotation::{IGNORE_DRIFT, REMOVE_DRIFT},
     },
-    plan::{
-        revision::{
-            drift::{Comparison, Drifted, exempt},
-            label,
-        },
-        takeover,
-    },
+    ownership::takeover,
     property::{PropertyPath, Segment},
+    revision::{
+        drift::{Comparison, Drifted, exempt},
+        label,
+    },
     settings::Settings,
     terminal::one_line,
 };

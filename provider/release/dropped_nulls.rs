@@ -13,7 +13,7 @@ use super::{
 use crate::{
     arguments::Arguments,
     call::Call,
-    chart::values,
+    helm::chart::values,
     object::json::text,
     property::{Properties, value},
     provider::Provider,

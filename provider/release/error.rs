@@ -1,9 +1,11 @@
 use crate::{
     arguments::ArgumentError,
-    chart::{self, record::RecordError},
-    cluster, process,
+    cluster,
+    helm::chart,
+    process,
     provider::{OperationError, Unreachable},
     register::Refusal,
+    revision::record::RecordError,
 };
 
 #[derive(Debug, thiserror::Error)]

@@ -3,11 +3,11 @@
 use super::{Error, declaration, labels::Labels, sparing, spec::Spec, storage::Storage};
 use crate::{
     call::Call,
-    chart::{hook, record},
     object::{Object, ObjectRef, scope::Scope},
     preview::{Write, WriteKind},
     provider::Provider,
     readiness::{Finding, Level},
+    revision::{hook, record},
 };
 
 /// `old` are the objects of the current revision, and `hooks` only those that will run: those of `first_event` before

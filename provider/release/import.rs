@@ -2,10 +2,10 @@
 
 use super::{spec, storage::Storage};
 use crate::{
-    chart::{locate, record::Record},
-    process::helm::Dependencies,
+    helm::{Dependencies, chart::locate},
     property::Properties,
     provider::Provider,
+    revision::record::Record,
 };
 
 pub async fn inputs(release: &Storage<'_>, stored: &Record) -> Properties {

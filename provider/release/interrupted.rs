@@ -5,17 +5,15 @@ use std::time::Duration;
 use super::{Error, labels, render::Next, sparing, storage::Storage};
 use crate::{
     call::Call,
-    chart::{
+    cluster::{DeleteOptions, Deletion, Propagation},
+    fields::compare::{Nulls, compare},
+    helm::Action,
+    object::Object,
+    ownership::declaration::Deleter,
+    revision::{
         hook,
         record::{self, Record},
     },
-    cluster::{DeleteOptions, Deletion, Propagation},
-    object::Object,
-    plan::{
-        compare::{Nulls, compare},
-        declaration::Deleter,
-    },
-    process::helm::Action,
 };
 
 const DELETE_POLICY: &str = "helm.sh/hook-delete-policy";

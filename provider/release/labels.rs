@@ -5,9 +5,9 @@ use sha2::{Digest, Sha256};
 
 use super::lease::{self, Lease};
 use crate::{
-    chart::record::Record,
-    process::helm::{Action, Chart},
+    helm::{Action, Chart},
     property::Urn,
+    revision::record::Record,
 };
 
 const STACK: &str = "pulumi.com/stack";

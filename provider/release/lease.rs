@@ -9,7 +9,7 @@ use serde_json::json;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use super::{Error, storage::Storage};
-use crate::{chart::record::Record, process::census};
+use crate::{process::census, revision::record::Record};
 
 pub const LABEL: &str = "pulumi.com/lease";
 const RENEWED: &str = "pulumi.com/renewed";

@@ -10,7 +10,7 @@ use super::{
     lease::{EXPIRY, Lease},
     storage::Storage,
 };
-use crate::{call::Call, chart::record::Record, process::census};
+use crate::{call::Call, process::census, revision::record::Record};
 
 /// The Helm of a killed provider has this long to end. What it does until then is no sign of life.
 const DYING: Duration = Duration::from_secs(8);

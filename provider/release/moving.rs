@@ -4,8 +4,8 @@
 use super::{Error, render::Next, sparing, storage::Storage};
 use crate::{
     call::Call,
-    chart::record,
     object::{Object, ObjectRef, scope::Scope},
+    revision::record,
 };
 
 const MAX_NAMED: usize = 5;

@@ -21,11 +21,11 @@ use super::{
 };
 use crate::{
     call::Call,
-    chart::record::{self, Record},
-    plan::{declaration::Stage, takeover},
-    process::helm::{Action, Chart, Options},
+    helm::{Action, Chart, Options},
+    ownership::{declaration::Stage, takeover},
     property::Properties,
     report::shell_word,
+    revision::record::{self, Record},
 };
 
 pub struct Plan {

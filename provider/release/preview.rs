@@ -5,14 +5,16 @@ use serde_json::Value;
 use super::{Error, caveats, foresee, spec::Spec, state::MISSING, upcoming::Upcoming};
 use crate::{
     call::Call,
-    chart::{Rendered, hook, record::Record, upcoming},
+    helm::{
+        Action,
+        chart::{Rendered, upcoming},
+    },
     lifecycle::ChangeKind,
     manifest::Manifest,
     object::Object,
-    plan::revision::{self, Wording},
-    process::helm::Action,
     property::Properties,
     provider::Provider,
+    revision::{self, Wording, hook, record::Record},
     terminal::one_line,
 };
 

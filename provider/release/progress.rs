@@ -16,10 +16,11 @@ use super::{
 };
 use crate::{
     call::Call,
-    chart::{hook, record::Record},
+    diagnosis::Causes,
     object::Object,
     process,
-    readiness::{self, End, Machine, Notice, helm},
+    readiness::{self, End, Machine, Notice},
+    revision::{hook, ready, record::Record},
     wait::{Audience, Incomplete, Outcome, Waiter},
 };
 
@@ -131,7 +132,7 @@ impl<'a> Progress<'a> {
         let is_new = self.plan.earlier.as_ref().is_some_and(|earlier| !earlier.contains(&generation(object)));
         // A release's timeout may be longer than a Deployment's own deadline, and Helm waits it out.
         let is_slow = object.conditions().any(|condition| condition.reason == "ProgressDeadlineExceeded");
-        let counts = helm::is_held_up_by(object) || self.asks_for_more(object);
+        let counts = ready::is_held_up_by(object) || self.asks_for_more(object);
         // Helm notices a failed hook by itself.
         *end == End::Failed && is_new && !is_slow && counts && !awaited.is_hook()
     }
@@ -176,7 +177,7 @@ impl<'a> Progress<'a> {
 
     fn asks_for_more(&self, object: &Object) -> bool {
         // A kind without a rule is here only because something, perhaps its CRD, asks for a wait.
-        !readiness::has_rule(object) || helm::asks_for_more(object, self.storage.provider.settings.wait)
+        !readiness::has_rule(object) || ready::asks_for_more(object, self.storage.provider.settings.wait)
     }
 
     /// Only a wait that `decides` can be cancelled, or leaves warnings behind.
@@ -196,7 +197,7 @@ impl<'a> Progress<'a> {
         let cancel = if decides { self.call.cancel.clone() } else { CancellationToken::new() };
         let Some(goal) = self.waiter.goal(&awaited.manifest, live.clone(), timeout).await else { return Ok(live) };
         let audience = Audience { cancel: &cancel, say: &say };
-        let outcome = self.waiter.run(Machine::new(goal), audience).await;
+        let outcome = self.waiter.run(Machine::new(goal, &Causes), audience).await;
         if outcome.as_ref().err().is_none_or(|incomplete| incomplete.end == End::Deleted) {
             awaited.seen().waiting = None;
         }
@@ -208,7 +209,7 @@ impl<'a> Progress<'a> {
         let Some(live) = live.filter(|live| !live.is_terminating()) else { return awaited.last_word() };
         let goal = self.waiter.goal(&awaited.manifest, live, self.plan.options.timeout).await?;
         let audience = Audience { cancel: &CancellationToken::new(), say: &|_| () };
-        self.waiter.run(Machine::single_look(goal), audience).await.err().map(Unready::from)
+        self.waiter.run(Machine::single_look(goal, &Causes), audience).await.err().map(Unready::from)
     }
 
     fn show(&self) {

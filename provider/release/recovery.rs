@@ -9,7 +9,7 @@ use super::{
     liveness::{Inquiry, Liveness},
     storage::{self, Storage},
 };
-use crate::{call::Call, chart::record::Record, provider::Provider};
+use crate::{call::Call, provider::Provider, revision::record::Record};
 
 /// The description of a revision that was taken up before it was deployed.
 pub const INTERRUPTED: &str = "Interrupted: the update that began this revision was killed";

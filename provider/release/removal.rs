@@ -9,9 +9,9 @@ use tokio_util::sync::CancellationToken;
 use super::{Error, storage::Storage};
 use crate::{
     call::Call,
-    chart::record::{self, Record},
     cluster::{DeleteOptions, Deletion, Propagation},
     object::{Object, ObjectRef},
+    revision::record::{self, Record},
 };
 
 /// Helm's order, in which what serves requests goes before what it needs. Other kinds follow by their names.

@@ -4,9 +4,12 @@ use serde_json::Value;
 
 use super::{Error, spec::Spec, storage::Storage};
 use crate::{
-    chart::{self, record::Record, values::overlay},
+    helm::{
+        Capabilities, Chart, Template,
+        chart::{self, values::overlay},
+    },
     object::Object,
-    process::helm::{Capabilities, Chart, Template},
+    revision::record::Record,
 };
 
 /// The next revision of a release, before Helm has made it.
@@ -46,7 +49,7 @@ impl Next<'_> {
     pub async fn text(&self) -> Result<Vec<u8>, Error> {
         let (values, (capabilities, _)) = (self.all_values(), self.capabilities().await?);
         let template = Template { capabilities: &capabilities, crds: false, ..self.template(&values) };
-        Ok(chart::parity::template(self.storage.provider, template).await?)
+        Ok(chart::parity::template(&self.storage.provider.helm, template).await?)
     }
 
     pub fn may_look_up(&self) -> bool {
@@ -67,12 +70,12 @@ impl Next<'_> {
     }
 
     async fn render(&self, template: Template<'_>) -> Result<chart::Rendered, Error> {
-        Ok(chart::render(self.storage.provider, template, self.spec.inputs.text("postrender"), &[]).await?)
+        Ok(chart::render(&self.storage.provider.helm, template, self.spec.inputs.text("postrender"), &[]).await?)
     }
 
     /// The chart from which Helm makes those objects.
     pub async fn installable(&self) -> Result<Chart, Error> {
-        Ok(chart::parity::installable(self.storage.provider, self.template(&self.all_values())).await?)
+        Ok(chart::parity::installable(&self.storage.provider.helm, self.template(&self.all_values())).await?)
     }
 
     pub fn all_values(&self) -> Value {

@@ -20,20 +20,19 @@ use super::{
 };
 use crate::{
     call::Call,
-    chart::record::Record,
     cluster::{self, Patch},
     lifecycle::{Failure, UpdateRequest},
     object::{
         Object,
         annotation::{RELEASE_NAME, RELEASE_NAMESPACE},
     },
-    plan::{
-        declaration::Stage,
-        revision::drift::{Comparison, MANAGED_BY},
-    },
+    ownership::declaration::Stage,
     property::Properties,
     provider::Provider,
-    readiness,
+    revision::{
+        drift::{Comparison, MANAGED_BY},
+        record::Record,
+    },
     wait::Incomplete,
 };
 
@@ -207,10 +206,10 @@ async fn until_ready(
     object: &Surveyed<'_>,
     timeout: Duration,
 ) -> Option<Box<Incomplete>> {
-    let asks_for_more = readiness::helm::asks_for_more(object.manifest, storage.provider.settings.wait);
+    let asks_for_more = crate::revision::ready::asks_for_more(object.manifest, storage.provider.settings.wait);
     (asks_for_more || object.reference.gvk.group == "apps").then_some(())?;
     let live = storage.cluster.get(&object.reference).await.ok()??;
-    (asks_for_more || readiness::helm::is_held_up_by(&live)).then_some(())?;
+    (asks_for_more || crate::revision::ready::is_held_up_by(&live)).then_some(())?;
     let waiter = storage.provider.waiter().ok()?;
     // A malformed annotation got its warning when the chart was deployed.
     let goal = waiter.goal_after_write(call, object.manifest, live, Some(timeout)).await.ok()??;

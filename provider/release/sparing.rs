@@ -5,14 +5,14 @@ use futures::{StreamExt, stream};
 use super::{Error, storage::Storage};
 use crate::{
     call::Call,
-    chart::record::{self, Record},
     cluster,
     object::{Object, ObjectRef, annotation::RESOURCE_POLICY},
-    plan::{
+    ownership::{
         declaration::{Deleter, Objection},
         takeover::{self, Takeover},
     },
     register::Refusal,
+    revision::record::{self, Record},
 };
 
 const CONCURRENT_READS: usize = 64;

@@ -7,10 +7,10 @@ use serde_json::{Map, Value};
 use super::{Error, state};
 use crate::{
     arguments::{Arguments, Type},
-    chart::{locate, record::Record},
-    process::helm::{Action, Chart, Dependencies, Options, Repository},
+    helm::{Action, Chart, Dependencies, Options, Repository, chart::locate},
     property::Properties,
     provider::Provider,
+    revision::record::Record,
 };
 
 pub const DEFAULT_TIMEOUT_SECONDS: u64 = 300;
@@ -113,7 +113,7 @@ impl Spec {
     pub async fn chart(&self, provider: &Provider) -> Result<Chart, Error> {
         let inputs = &self.inputs;
         let name = inputs.required("chart")?;
-        let keyring = || locate::keyring(provider, inputs.given("keyring"));
+        let keyring = || locate::keyring(&provider.helm, inputs.given("keyring"));
         let path = |key| PathBuf::from(inputs.text(key));
         let files = Repository {
             ca_file: path("repositoryOpts.caFile"),

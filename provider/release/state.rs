@@ -6,9 +6,10 @@ use serde_json::{Value, json};
 
 use super::labels::{self, Labels};
 use crate::{
-    chart::{record::Record, values::overlay},
+    helm::chart::values::overlay,
     object::{Object, annotation::REMOVE_DRIFT},
     property::{INPUTS, Properties, Secrets, Urn, value},
+    revision::record::Record,
 };
 
 /// The objects that the last refresh did not find. The next update restores them.

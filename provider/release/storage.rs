@@ -6,16 +6,17 @@ use serde_json::{Value, json};
 
 use super::Error;
 use crate::{
-    chart::{
+    cluster::{Cluster, Patch, Query, WriteOptions},
+    helm::{Release, check_release_name},
+    object::list,
+    object::{Gvk, Object, ObjectRef, yaml},
+    ownership,
+    provider::Provider,
+    revision::{
+        drift::HELM,
         hook,
         record::{self, Record, revision_of},
     },
-    cluster::{Cluster, Patch, Query, WriteOptions},
-    manifest,
-    object::{Gvk, Object, ObjectRef, yaml},
-    plan::{ownership, revision::drift::HELM},
-    process::helm::{Release, check_release_name},
-    provider::Provider,
 };
 
 pub struct Storage<'a> {
@@ -172,7 +173,7 @@ impl<'a> Storage<'a> {
             // Helm itself needs only the right to update.
             Err(error) if error.is_forbidden() => {
                 if let Some(mut holder) = self.cluster.get(&reference).await? {
-                    crate::chart::values::overlay(holder.value_mut(), patch);
+                    crate::helm::chart::values::overlay(holder.value_mut(), patch);
                     self.cluster.replace(&holder, &as_helm(false)).await?;
                 }
             }
@@ -212,7 +213,7 @@ impl<'a> Storage<'a> {
         let revision = about.revision;
         let (values, objects, hooks) =
             tokio::try_join!(release.values(revision), release.manifest(revision), release.hooks(revision))?;
-        let hooks = manifest::objects(hooks);
+        let hooks = list::objects(hooks);
         let is_delete_hook = |it: &Object| ["pre-delete", "post-delete"].iter().any(|event| hook::runs_on(it, event));
         Ok(Some(Record {
             revision,
@@ -222,7 +223,7 @@ impl<'a> Storage<'a> {
             version: about.version,
             app_version: about.app_version,
             values,
-            objects: manifest::objects(objects),
+            objects: list::objects(objects),
             hooks,
             labels: about.labels,
             ..Record::default()

@@ -5,10 +5,10 @@ use serde_json::Value;
 use super::{Error, render::Next, spec::Spec, storage::Storage};
 use crate::{
     call::Call,
-    chart::{record::Record, upcoming},
-    process::helm::Chart,
+    helm::{Chart, chart::upcoming},
     property::Properties,
     provider::Provider,
+    revision::record::Record,
 };
 
 pub struct Upcoming<'a> {

@@ -9,8 +9,8 @@ use futures::future::join_all;
 
 use super::render::Next;
 use crate::{
-    chart::kinds,
     cluster::{Cluster, Error},
+    helm::chart::kinds,
     object::{Gvk, Object, ObjectRef, scope::Scope, yaml},
 };
 

@@ -7,16 +7,14 @@ use serde_json::Value;
 use super::{Error, preview, spec::Spec, state, upcoming::Upcoming};
 use crate::{
     call::Call,
-    chart::{record, unknown},
+    fields::compare::{Nulls, compare},
+    helm::chart::unknown,
+    kinds::normalize::comparable,
     manifest,
     object::Object,
-    plan::{
-        compare::{Nulls, compare},
-        normalize::comparable,
-        revision::Wording,
-    },
     property::{Properties, Secrets, value},
     provider::Provider,
+    revision::{Wording, record},
 };
 
 /// In the state of a Release that has views: the types and the name in the URN that they belong to.

@@ -4,7 +4,7 @@ use std::{fmt, ops::Deref, sync::LazyLock};
 
 use serde::Serialize;
 
-use crate::{property::Redactor, terminal};
+use crate::{secrets::Redactor, terminal};
 
 /// An error travels in a header, and the engine prints all of it.
 const LONGEST_ERROR: usize = 6_000;

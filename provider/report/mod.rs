@@ -8,7 +8,7 @@ pub use exit::{Shown, secrets};
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::mpsc;
 
-use crate::{property::Redactor, terminal};
+use crate::{secrets::Redactor, terminal};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum LogLevel {

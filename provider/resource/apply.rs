@@ -1,22 +1,19 @@
 //! The three ways to change an existing object: server-side apply, client-side apply, and writing a CRD whole.
 
-use super::{
-    operation::Operation,
-    refusal,
-    retry::{self, Reason, Write},
-};
+use super::{operation::Operation, refusal};
 use crate::{
     cluster::{Cluster, Error, Patch, WriteOptions, Written},
+    fields::merge,
     object::{Object, ObjectRef, annotation::REMOVE_DRIFT},
+    ownership,
     plan::{
         edit::{Edit, Editor},
         ignore::keep_live_values,
-        merge,
         migration::Migration,
-        ownership,
         state::State,
     },
     property::PropertyPath,
+    write::retry::{self, Reason, Write},
 };
 
 #[derive(Debug)]
@@ -55,9 +52,9 @@ impl Write for Applier<'_> {
 
     async fn attempt(&mut self) -> Result<Attempt, ApplyError> {
         let (operation, stored) = (self.operation, self.stored.take());
-        match operation.until_cancelled(self.apply(stored)).await {
+        match operation.writer(self.cluster).until_cancelled(self.apply(stored)).await {
             Err(ApplyError::Cluster(error))
-                if (refusal::is_undeclared_field(&error) || error.is_unknown_kind())
+                if (error.is_undeclared_field() || error.is_unknown_kind())
                     && operation.provider.is_crd_changing(&self.target.gvk) =>
             {
                 Ok(Attempt::Again(Reason::OldSchema, error.into()))

@@ -2,9 +2,13 @@
 
 use serde_json::Value;
 
-use super::retired;
 use crate::{
     call::Call,
+    kinds::{
+        api_types::is_built_in,
+        lint::{self, Lints},
+        normalize::normalize,
+    },
     lifecycle::{CheckFailure, CheckRequest, Checked, Failure},
     object::{
         Gvk, Object,
@@ -13,16 +17,13 @@ use crate::{
         scope::Scope,
     },
     plan::{
-        api_types::is_built_in,
         inputs::{Inputs, inherent_values},
-        lint::{self, Lints},
-        managed_by, naming,
-        normalize::normalize,
-        nulls,
+        managed_by, naming, nulls,
     },
     property::{Properties, Segment, value::is_unknown},
     provider::Provider,
     readiness,
+    write::retired,
 };
 
 #[derive(Debug, thiserror::Error)]

@@ -4,20 +4,21 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{
-    operation::{Operation, random_name},
-    post::{CreateError, Creation, generate_name, send},
-    refusal, retry,
-};
+use super::{operation::Operation, refusal};
 use crate::{
     call::Call,
     cluster::{Cluster, Error, Patch, WriteOptions},
     lifecycle::{CreateRequest, Created, Failure},
     object::{Object, annotation::AUTONAMED},
-    plan::{declaration::Stage, naming, ownership::ADOPTION},
+    ownership::{ADOPTION, declaration::Stage},
+    plan::naming,
     preview::{Write, WriteKind},
     property::{Properties, value},
     provider::Provider,
+    write::{
+        create::{CreateError, Method, generate_name},
+        random_name,
+    },
 };
 
 pub async fn create(provider: &Provider, call: &Call, request: CreateRequest) -> Result<Created, Failure> {
@@ -39,9 +40,8 @@ pub async fn create_and_wait(
 ) -> Result<(String, Properties), Failure> {
     let cluster = operation.cluster()?;
     let _announcement = operation.provider.waiter()?.announce(&object);
-    // Boxed, the write takes no room during the wait.
-    let creation = Creation::new(&operation, &cluster, &object, timeout);
-    let written = match Box::pin(retry::until_done(operation.call, timeout, creation)).await {
+    let writer = operation.writer(&cluster);
+    let written = match writer.create(&object, operation.method(), timeout).await {
         Ok(written) => written,
         Err(CreateError::Cluster(error)) if error.is_uncertain() => {
             return Err(unconfirmed(&operation, object, &error));
@@ -68,7 +68,7 @@ pub async fn create_and_wait(
         ));
     }
     if is_adopted {
-        live = operation.until_cancelled(mark_adopted(&cluster, &live)).await.map_err(|error| {
+        live = writer.until_cancelled(mark_adopted(&cluster, &live)).await.map_err(|error| {
             let reason = format!("{} was taken over, but could not be marked as such: {error}", live.reference());
             Failure::partial(live.reference().id(), operation.state(live.clone()), vec![reason])
         })?;
@@ -126,10 +126,10 @@ async fn preview(mut operation: Operation<'_>) -> Result<Properties, Failure> {
 async fn dry_run(operation: &Operation<'_>) -> Result<(Option<Object>, Option<bool>), Failure> {
     let may_try = operation.provider.settings.server_side_apply && !operation.is_patch;
     let Some(cluster) = operation.cluster_for_dry_run().filter(|_| may_try) else { return Ok((None, None)) };
-    let object = &operation.inputs.object;
-    let result = match send(operation, &cluster, object, operation.upserts()).await {
+    let (writer, object) = (operation.writer(&cluster), &operation.inputs.object);
+    let result = match writer.send(object, &operation.method()).await {
         // An upsert has met the object that it replaces. A POST tells whether the new one is valid by itself.
-        Err(error) if error.is_invalid() && operation.upserts() => send(operation, &cluster, object, false).await,
+        Err(error) if error.is_invalid() && operation.upserts() => writer.send(object, &Method::Post).await,
         result => result,
     };
     match result {
@@ -139,7 +139,7 @@ async fn dry_run(operation: &Operation<'_>) -> Result<(Option<Object>, Option<bo
             Ok((Some(live), Some(false)))
         }
         // The server looks at a Service's ports and address before its name.
-        Err(error) if refusal::says(&error, "already allocated") && refusal::is_inconclusive(operation, &error) => {
+        Err(error) if error.says("already allocated") && refusal::is_inconclusive(operation, &error) => {
             Ok((None, None))
         }
         Err(error) if refusal::is_inconclusive(operation, &error) => Ok((None, Some(error.is_already_exists()))),

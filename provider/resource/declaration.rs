@@ -2,11 +2,8 @@
 
 use crate::{
     object::{Gvk, ObjectRef, scope::Scope},
-    plan::{
-        declaration::{Declaration, Stage},
-        inputs::is_patch,
-        state::FIELD_MANAGER,
-    },
+    ownership::declaration::{Declaration, Stage},
+    plan::{inputs::is_patch, state::FIELD_MANAGER},
     property::{Properties, Urn, value},
 };
 

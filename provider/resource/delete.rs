@@ -2,22 +2,17 @@
 
 use serde_json::json;
 
-use super::apply::release_fields;
 use crate::{
     call::Call,
-    cluster::{Cluster, DeleteOptions, Deletion, Error, Patch, Propagation, WriteOptions},
+    cluster::{DeleteOptions, Deletion, Patch, Propagation, WriteOptions},
+    kinds::api_types::is_built_in,
     lifecycle::{DeleteRequest, Failure},
     object::{Gvk, Object, ObjectRef, annotation::DELETION_PROPAGATION_POLICY},
-    plan::{
-        api_types::is_built_in,
-        declaration::Deleter,
-        inputs::is_patch,
-        ownership::{self, ADOPTION},
-        state::State,
-        takeover::Takeover,
-    },
+    ownership::{self, ADOPTION, declaration::Deleter, takeover::Takeover},
+    plan::state::State,
     provider::{OperationError, Provider},
-    register::{self, Refusal},
+    register::{self},
+    write::Writer,
 };
 
 /// The built-in kinds whose controllers make other objects.
@@ -33,26 +28,16 @@ const OWNERS: [&str; 9] = [
     "StatefulSet",
 ];
 
-#[derive(Debug, thiserror::Error)]
-#[error(
-    "this Patch resource is currently managing a required field, so it cannot be deleted: {0}\n  next:  set \
-     retainOnDelete on it, or have another field manager apply that field first"
-)]
-struct RequiredField(Error);
-
 pub async fn delete(provider: &Provider, call: &Call, request: DeleteRequest) -> Result<(), OperationError> {
     let old = State::new(request.state);
     let target = old.reference(&request.id);
     let deleter = Deleter { urn: &call.urn, manager: old.field_manager.as_deref() };
     provider.register.withdraw(deleter, &target);
 
-    let (cluster, waiter) = (provider.cluster()?.with_reporter(call.reporter.clone()), provider.waiter()?);
+    let (writer, waiter) = (Writer::new(provider, call, false)?, provider.waiter()?);
     let _announcement = waiter.announce(&Object::identifying(&target));
-    let removal = Removal { provider, call, cluster, deleter, target: &target, old: &old };
-    let requested = async {
-        if is_patch(&call.urn, &target.gvk.kind) { removal.withdraw_patch().await } else { removal.delete().await }
-    };
-    let result = OperationError::unless_cancelled(call, Box::pin(requested)).await;
+    let removal = Removal { writer, deleter, target: &target, old: &old };
+    let result = OperationError::unless_cancelled(call, Box::pin(removal.delete())).await;
     call.reporter.clear_status();
     if let Deletion::Pending(deleting) = result? {
         let gone = waiter.gone(call, &old.inputs, deleting, request.timeout).await;
@@ -62,32 +47,16 @@ pub async fn delete(provider: &Provider, call: &Call, request: DeleteRequest) ->
 }
 
 struct Removal<'a> {
-    provider: &'a Provider,
-    call: &'a Call,
-    cluster: Cluster,
+    writer: Writer<'a>,
     deleter: Deleter<'a>,
     target: &'a ObjectRef,
     old: &'a State,
 }
 
 impl Removal<'_> {
-    /// A Patch never deletes its object, whatever the apply mode is by now.
-    async fn withdraw_patch(&self) -> Result<Deletion, OperationError> {
-        let Self { provider, call, cluster, deleter, target, .. } = self;
-        if let (Some(live), Some(manager)) = (cluster.get_in_any_version(target).await?, deleter.manager)
-            && !provider.register.shares_manager(cluster, &call.reporter, *deleter, target).await?
-        {
-            match release_fields(cluster, &live, manager).await {
-                Err(error) if error.is_invalid() => return Err(Failure::from(RequiredField(error)).into()),
-                released => released?,
-            };
-        }
-        Ok(Deletion::Gone)
-    }
-
     /// After a rename with an upsert or an import, two resources have one object, and the old one is deleted last.
     async fn delete(&self) -> Result<Deletion, OperationError> {
-        let Self { call, cluster, target, old, .. } = self;
+        let Self { writer: Writer { call, cluster, .. }, target, old, .. } = self;
         let holder = self.holder().await?;
         let mut options =
             DeleteOptions { propagation: Some(propagation(&target.gvk, &old.inputs)), resource_version: None };
@@ -128,14 +97,13 @@ impl Removal<'_> {
 
     /// The resource of this run that has the object too.
     async fn holder(&self) -> Result<Option<String>, OperationError> {
-        let Self { provider, call, cluster, deleter, target, old } = self;
+        let Self { writer, deleter, target, old } = self;
         // The oldest states lack the name, and only a CRD's spec matters here.
         let mut object = Object::identifying(target);
         for key in ["group", "names", "scope"].into_iter().filter(|_| target.gvk.is_crd()) {
             object.set(&["spec", key], old.live.value()["spec"][key].clone());
         }
-        let objection = provider.register.objection(Some(cluster), &call.reporter, *deleter, &object).await?;
-        Ok(objection.map(|it| Refusal::unless_held(it, target, &call.urn)).transpose().map_err(Failure::from)?)
+        Ok(writer.holder(*deleter, &object, &target.to_string()).await?)
     }
 }
 

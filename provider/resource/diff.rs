@@ -1,6 +1,6 @@
 //! Diff. It needs the cluster only for `replaceUnready`, and to warn of an outage.
 
-use super::{
+use super::workloads::{
     rollout::{config, workload},
     volumes,
 };
@@ -8,7 +8,7 @@ use crate::{
     call::Call,
     lifecycle::{Change, ChangeKind, Diff, DiffRequest, Failure},
     object::annotation::{AUTONAMED, EXPAND_VOLUMES, REPLACE_UNREADY},
-    plan::{self, diff::Plan, inputs::Inputs, rollout, state::State},
+    plan::{self, diff::Plan, inputs::Inputs, state::State},
     property::PropertyPath,
     provider::Provider,
     readiness,
@@ -33,7 +33,9 @@ pub async fn diff(provider: &Provider, call: &Call, request: DiffRequest) -> Res
     }
     diff.forced |= restarts;
     volumes::amend(call, &growth, expands, &mut diff);
-    if let (true, Ok(cluster)) = (diff.delete_before_replace && rollout::is_config(&stored.gvk), provider.cluster()) {
+    if let (true, Ok(cluster)) =
+        (diff.delete_before_replace && crate::kinds::replacement::is_config(&stored.gvk), provider.cluster())
+    {
         let is_data =
             |path: &PropertyPath| ["data", "binaryData"].iter().any(|key| PropertyPath::of_keys(&[key]).covers(path));
         let may_roll = may_roll && diff.changes.iter().all(|(path, change)| !change.replaces || is_data(path));

@@ -3,14 +3,14 @@
 use crate::{
     call::Call,
     cluster::{Patch, WriteOptions},
+    fields::merge,
+    kinds::normalize::normalize,
     object::{Object, annotation::REMOVE_DRIFT},
+    ownership::additions::additions,
     plan::{
-        additions::additions,
         drift,
         edit::{Editor, unwanted},
         inputs::Inputs,
-        merge,
-        normalize::normalize,
         state::State,
     },
     provider::Provider,

@@ -2,7 +2,6 @@
 
 mod apply;
 mod check;
-mod config_diff;
 mod create;
 mod declaration;
 mod delete;
@@ -12,19 +11,14 @@ mod get;
 pub mod list;
 mod marks;
 mod operation;
-mod post;
+pub mod patch;
 mod read;
 mod refusal;
 pub mod rendered;
-mod retired;
-mod retry;
-mod rollout;
-mod stuck_pods;
 mod update;
-mod volumes;
+mod workloads;
 
 pub use check::check;
-pub use config_diff::ConfigDiffer;
 pub use create::create;
 pub use declaration::declaration;
 pub use delete::delete;

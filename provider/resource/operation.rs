@@ -2,35 +2,32 @@
 
 use std::{mem, time::Duration};
 
-use tokio::time;
-
 use crate::{
     call::Call,
-    cluster::{Cluster, Error, WriteOptions, Written},
+    cluster::{Cluster, WriteOptions, Written},
+    kinds::{api_types::Retirement, normalize::normalize},
     lifecycle::Failure,
     object::{
         Object,
         annotation::{PATCH_FIELD_MANAGER, PATCH_FORCE},
         json,
     },
-    plan::{
-        api_types::Retirement,
+    ownership::{
+        CREATOR,
         declaration::{Declaration, Stage},
+        rollouts::Rollouts,
+    },
+    plan::{
         drift,
         inputs::{Inputs, inherent_values},
         naming,
-        normalize::normalize,
-        ownership::CREATOR,
-        rollout::Rollouts,
         state::State,
     },
     property::Properties,
     provider::{Provider, Unreachable},
     settings::Settings,
+    write::{Writer, create::Method, random_name},
 };
-
-/// After Cancel, a write gets this long to be answered, so that its outcome is known.
-const WRITE_GRACE: Duration = Duration::from_millis(700);
 
 /// The annotation wins, then the stored name. Each resource has a name of its own, so that two Patches of one object
 /// do not erase each other's fields.
@@ -40,10 +37,6 @@ pub fn field_manager(settings: &Settings, inputs: &Object, stored: Option<&str>)
         Some(name) => name.to_owned(),
         None => random_name(CREATOR),
     }
-}
-
-pub fn random_name(prefix: &str) -> String {
-    naming::suffixed(prefix, &rand::random::<[u8; 16]>())
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -93,6 +86,23 @@ impl<'a> Operation<'a> {
         Ok(self.provider.cluster()?.with_reporter(self.call.reporter.clone()))
     }
 
+    pub fn writer(&self, cluster: &Cluster) -> Writer<'a> {
+        Writer { provider: self.provider, call: self.call, cluster: cluster.clone(), dry_run: self.preview }
+    }
+
+    /// How its object is created. A POST by default, since an apply would adopt an existing object, which its other
+    /// owner may then delete.
+    pub fn method(&self) -> Method {
+        match self.options() {
+            // What it conflicts with may be deleted first, in a replacement.
+            options if self.upserts() => {
+                Method::Upsert(WriteOptions { force: options.force || self.preview, ..options })
+            }
+            options if self.is_patch => Method::Apply(options),
+            _ => Method::Post,
+        }
+    }
+
     /// The cluster, if a dry run there could tell anything.
     pub fn cluster_for_dry_run(&self) -> Option<Cluster> {
         let is_futile = self.inputs.has_unknowns() || self.provider.is_crd_changing(&self.inputs.object.gvk());
@@ -105,10 +115,6 @@ impl<'a> Operation<'a> {
         settings.server_side_apply && settings.upsert_existing_objects && !self.is_patch && is_named
     }
 
-    pub fn creates_by_apply(&self) -> bool {
-        self.is_patch || self.upserts()
-    }
-
     /// A value that is not known yet has no place outside a preview.
     pub fn require_known(&self) -> Result<(), UnknownInput> {
         if self.inputs.has_unknowns() { Err(UnknownInput) } else { Ok(()) }
@@ -119,30 +125,6 @@ impl<'a> Operation<'a> {
             manager: Some(self.manager.clone()),
             force: self.provider.settings.patch_force || self.inputs.object.flag(PATCH_FORCE),
             dry_run: self.preview,
-        }
-    }
-
-    /// Runs a write. One that Cancel cuts off may have happened.
-    pub async fn until_cancelled<T, E: From<Error>>(&self, write: impl Future<Output = Result<T, E>>) -> Result<T, E> {
-        let cancelled = || Error::Request("the operation was cancelled".to_owned());
-        if self.call.cancel.is_cancelled() {
-            return Err(cancelled().into());
-        }
-        let outcome = self.with_grace(WRITE_GRACE, write).await;
-        outcome.unwrap_or_else(|| {
-            Err(if self.preview { cancelled() } else { Error::Uncertain(Box::new(cancelled())) }.into())
-        })
-    }
-
-    /// `None` if the work is still not done that long after Cancel.
-    pub async fn with_grace<T>(&self, grace: Duration, work: impl Future<Output = T>) -> Option<T> {
-        let grace_over = async {
-            self.call.cancel.cancelled().await;
-            time::sleep(grace).await;
-        };
-        tokio::select! {
-            result = work => Some(result),
-            () = grace_over => None,
         }
     }
 

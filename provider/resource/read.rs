@@ -5,14 +5,12 @@ use futures::FutureExt;
 use super::{drift, get::once_ready, operation::field_manager};
 use crate::{
     call::Call,
+    kinds::{api_types::is_built_in, normalize::normalize},
     lifecycle::{Failure, Found, PartialFailure, ReadRequest},
     object::{Gvk, Object, ObjectRef},
     plan::{
-        api_types::is_built_in,
         import,
         inputs::{Inputs, inherent_secrets, inherent_values},
-        normalize::normalize,
-        rollout,
         state::State,
     },
     provider::{OperationError, Provider},
@@ -78,10 +76,11 @@ impl Reading<'_> {
             reasons = incomplete.reasons;
         }
         old.is_taken_over = !old.live.kind().is_empty() && old.takeover(&self.live).is_some();
-        let before = rollout::is_opted_in(&old.inputs, &self.provider.settings).then(|| old.inputs.clone());
+        let before = crate::kinds::replacement::rolls_on_change(&old.inputs, &self.provider.settings)
+            .then(|| old.inputs.clone());
         let rollouts = std::mem::take(&mut old.rollouts);
         let (mut state, inputs) = drift::follow(self.provider, self.call, old, given, self.live).await;
-        state.rollouts = rollouts.refreshed(before.as_ref(), &state, || super::operation::random_name("change"));
+        state.rollouts = rollouts.refreshed(before.as_ref(), &state, || crate::write::random_name("change"));
         let Found { id, state, inputs } = found(self.provider, self.id, state, inputs, false);
         if reasons.is_empty() {
             return Ok(Found { id, state, inputs });

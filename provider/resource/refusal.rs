@@ -2,17 +2,18 @@
 
 use std::collections::BTreeSet;
 
-use super::{operation::Operation, retired};
+use super::operation::Operation;
 use crate::{
     cluster::{Cause, Cluster, Error, Status},
+    kinds::replacement::holds,
     lifecycle::Failure,
     object::{
         ObjectRef,
         annotation::{AUTONAMED, PATCH_FORCE},
     },
-    plan::replacement::holds,
     report::shell_word,
     terminal::one_line,
+    write::retired,
 };
 
 const MAX_CAUSES: usize = 8;
@@ -30,15 +31,6 @@ fn conflicts(status: &Status) -> impl Iterator<Item = (&str, &str)> {
     })
 }
 
-pub fn says(error: &Error, text: &str) -> bool {
-    error.status().is_some_and(|status| status.message.contains(text))
-}
-
-/// An apply with a field that the kind's schema lacks.
-pub fn is_undeclared_field(error: &Error) -> bool {
-    says(error, "field not declared in schema")
-}
-
 /// Whether the failure of a dry run says nothing about the real write. It is reported if it may yet matter.
 pub fn is_inconclusive(operation: &Operation<'_>, error: &Error) -> bool {
     // The update may yet make the namespace, the CRD or the rights, or delete what holds the name or the port.
@@ -46,11 +38,11 @@ pub fn is_inconclusive(operation: &Operation<'_>, error: &Error) -> bool {
     let is_ordinary = error.is_not_found()
         || error.is_unknown_kind()
         || error.is_already_exists()
-        || signs.iter().any(|sign| says(error, sign));
+        || signs.iter().any(|sign| error.says(sign));
     let is_notable = error.cannot_connect()
         || error.is_forbidden()
-        || (is_undeclared_field(error) && operation.provider.may_change_crd(&operation.inputs.object.gvk()))
-        || says(error, "failed calling webhook");
+        || (error.is_undeclared_field() && operation.provider.may_change_crd(&operation.inputs.object.gvk()))
+        || error.says("failed calling webhook");
     if is_notable && !is_ordinary {
         let text = one_line(&error.to_string());
         operation.call.reporter.warn(format!("the preview could not try this change, and the update may fail: {text}"));
@@ -119,7 +111,7 @@ fn cause(cause: &Cause) -> String {
 
 fn immutability_advice(operation: &Operation<'_>, object: &ObjectRef, error: &Error) -> String {
     let signs = ["immutable", "may not change", "may not be changed", "updates to", "cannot change", "can not be less"];
-    if operation.is_patch || !signs.iter().any(|sign| says(error, sign)) {
+    if operation.is_patch || !signs.iter().any(|sign| error.says(sign)) {
         return String::new();
     }
     let stance = match holds(&object.gvk) {

@@ -15,12 +15,8 @@ use crate::{
         CheckRequest, Checked, CreateRequest, Created, DeleteRequest, Diff, DiffRequest, Failure, UpdateRequest,
     },
     object::{Object, annotation::AUTONAMED, yaml},
-    plan::{
-        self,
-        declaration::{Deleter, Objection, Stage},
-        inputs::Inputs,
-        state::State,
-    },
+    ownership::declaration::{Deleter, Objection, Stage},
+    plan::{self, inputs::Inputs, state::State},
     property::{Properties, Secrets, value},
     provider::{OperationError, Provider},
 };

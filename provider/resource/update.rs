@@ -9,19 +9,24 @@ use super::{
     create::create_and_wait,
     marks,
     operation::Operation,
-    refusal, retry,
-    rollout::{self, config, workload::Restart},
-    stuck_pods, volumes,
+    refusal,
+    workloads::{
+        rollout::{self, config, workload::Restart},
+        stuck_pods, volumes,
+    },
 };
 use crate::{
     call::Call,
     cluster::Cluster,
+    kinds::normalize::normalize,
     lifecycle::{Failure, UpdateRequest},
     object::{Object, ObjectRef},
-    plan::{inputs::inherent_values, normalize::normalize, state::State, takeover},
+    ownership::takeover,
+    plan::{inputs::inherent_values, state::State},
     preview::{Write, WriteKind},
     property::{Properties, PropertyPath},
     provider::Provider,
+    write::retry,
 };
 
 const REGISTRATION_GRACE: Duration = Duration::from_secs(2);
@@ -158,7 +163,7 @@ async fn dry_run(operation: &Operation<'_>, old: &Previous) -> Result<Option<App
         return Ok(None);
     }
     let result = old.apply(operation, &cluster).await;
-    if matches!(&result, Err(ApplyError::Cluster(error)) if refusal::is_undeclared_field(error)) {
+    if matches!(&result, Err(ApplyError::Cluster(error)) if error.is_undeclared_field()) {
         // Without `dependsOn`, the engine can come to the CRD a moment after its object.
         operation.call.cancel.run_until_cancelled(time::sleep(REGISTRATION_GRACE)).await;
     }

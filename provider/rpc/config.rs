@@ -4,11 +4,10 @@ use super::{exit::CallError, host::Host, json::properties, lifecycle, pb};
 use crate::{
     environment::Environment,
     lifecycle::Checked,
-    plan::{self, secrets::learn_config},
     property::{Properties, Urn},
-    provider::Provider,
+    provider::{ConfigDiffer, Provider},
     report,
-    resource::ConfigDiffer,
+    secrets::learn_config,
     settings::Settings,
 };
 
@@ -39,7 +38,7 @@ pub fn check(environment: &Environment, request: pb::CheckRequest) -> Result<pb:
     learn_config(report::secrets(), &inputs);
     let is_default =
         request.urn.parse::<Urn>().is_ok_and(|urn| urn.name() == "default" || urn.name().starts_with("default_"));
-    let failures = plan::config::check(&inputs, is_default, environment);
+    let failures = crate::settings::config::check(&inputs, is_default, environment);
     Ok(lifecycle::check_response(Checked { inputs, failures }))
 }
 

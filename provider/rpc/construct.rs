@@ -5,9 +5,9 @@ use serde_json::Value;
 use super::{exit::CallError, host::Host, json, monitor::Monitor, pb};
 use crate::{
     component::{Component, Constructed},
-    plan::secrets::{self, Answer, Copies},
     property::{Properties, value},
     report,
+    secrets::{self, Answer, Copies},
 };
 
 const RESOURCES: &str = "resources";

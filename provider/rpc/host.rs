@@ -15,12 +15,12 @@ use super::{engine::Engine, exit::CallError};
 use crate::{
     call::Call,
     lifecycle::Failure,
-    plan::secrets::{Answer, Copies},
-    policy::{ending, foreseeing},
-    preview::Previewer,
+    policy::ending,
+    preview::{Previewer, calls},
     property::Urn,
     provider::Provider,
     report::{LogEntry, Reporter},
+    secrets::{Answer, Copies},
 };
 
 /// The engine waits 5 s for the answer to Cancel.
@@ -139,7 +139,7 @@ impl Host {
         };
         let (result, ()) = tokio::join!(work, self.forward(urn, messages, &finished));
         if let (Err(_), Ok(provider)) = (&result, self.provider()) {
-            foreseeing::failed(&provider, urn);
+            calls::failed(provider.previewer(), urn);
         }
         result.map_err(CallError::from)
     }

@@ -14,10 +14,10 @@ use crate::{
         Autonaming, Change, ChangeKind, CheckRequest, Checked, CreateRequest, DeleteRequest, Diff, DiffRequest,
         ReadRequest, UpdateRequest,
     },
-    plan::secrets::{self, Copies},
     policy,
     property::{Properties, PropertyPath, Segment},
     report,
+    secrets::{self, Copies},
 };
 
 /// Runs the function of that name in `policy`, and then that of the views' publisher, if there is one.

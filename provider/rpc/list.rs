@@ -9,7 +9,7 @@ use super::{
     pb::{self, list_response as reply},
 };
 use crate::{
-    plan, report,
+    report,
     resource::list::{self, Error, Request},
 };
 
@@ -17,7 +17,7 @@ pub async fn list(host: &Host, request: pb::ListRequest) -> Result<Vec<pb::ListR
     let respond = |response| pb::ListResponse { response: Some(response) };
     let pb::ListRequest { token, query, limit, page_size, continuation_token: continuation } = request;
     let query = json::properties(query)?;
-    plan::secrets::learn(report::secrets(), &query);
+    crate::secrets::learn(report::secrets(), &query);
     if query.contains_unknown() {
         return Ok(vec![respond(reply::Response::Computed(reply::Computed {}))]);
     }

@@ -7,7 +7,7 @@ use tonic::{Request, Response, Status};
 use tracing::Instrument;
 
 use super::{config, construct, exit::CallError, host::Host, invoke, lifecycle, list, package::Packages, pb};
-use crate::{PLUGIN_VERSION, SDK_VERSION, environment::Environment, resource::ConfigDiffer};
+use crate::{PLUGIN_VERSION, SDK_VERSION, environment::Environment, provider::ConfigDiffer};
 
 type Reply<T> = Result<Response<T>, Status>;
 

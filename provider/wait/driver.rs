@@ -16,9 +16,10 @@ use crate::{
         Error,
         cache::{ObjectWatch, Subscription},
     },
+    diagnosis,
     pod_logs::Saved,
-    property::Redactor,
-    readiness::{Conclusion, Finding, Goal, Input, Level, Machine, Need, Next, Notice, ObjectEvent, causes},
+    readiness::{Conclusion, Finding, Goal, Input, Level, Machine, Need, Next, Notice, ObjectEvent},
+    secrets::Redactor,
     terminal::colourless,
 };
 
@@ -136,7 +137,7 @@ impl<'a> Driver<'a> {
         }
         self.leftovers.ask(&shared.cluster, &self.machine);
         if shared.settings.pod_logs {
-            for (source, edition) in causes::logs_at_risk(self.machine.goal(), self.machine.seen()) {
+            for (source, edition) in diagnosis::logs_at_risk(self.machine.goal(), self.machine.seen()) {
                 self.logs.save(&shared.cluster, source, edition, self.secrets);
             }
         }

@@ -9,7 +9,8 @@ use tokio::time::Instant;
 use super::namespace_content;
 use crate::{
     cluster::Cluster,
-    readiness::{Finding, Machine, causes},
+    diagnosis,
+    readiness::{Finding, Machine},
 };
 
 const RELIST: Duration = Duration::from_secs(5);
@@ -27,7 +28,7 @@ impl<'a> Leftovers<'a> {
     pub fn ask(&mut self, cluster: &'a Cluster, machine: &Machine) -> bool {
         let subject = machine.seen().subject();
         let status = &subject.value()["status"];
-        if causes::is_held_by_leftovers(machine.goal(), machine.seen()) && self.is_due(Instant::now(), status) {
+        if diagnosis::is_held_by_leftovers(machine.goal(), machine.seen()) && self.is_due(Instant::now(), status) {
             let namespace = subject.clone();
             self.asked = Some((Instant::now(), status.clone()));
             self.listing = Some(async move { namespace_content::leftovers(cluster, &namespace).await }.boxed());

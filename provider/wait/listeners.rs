@@ -5,10 +5,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use tokio::time::timeout;
 
-use crate::{
-    cluster::Cluster,
-    readiness::{Finding, causes::Doubt},
-};
+use crate::{cluster::Cluster, diagnosis::Doubt, readiness::Finding};
 
 /// A refusal takes one round trip. A port that is slow to answer is open, or out of reach.
 const PATIENCE: Duration = Duration::from_secs(2);

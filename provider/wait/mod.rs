@@ -29,12 +29,10 @@ use crate::{
         Cluster,
         cache::{Cache, unpack},
     },
+    diagnosis::{self, Report},
     object::{Gvk, Object, ObjectRef},
     pod_logs,
-    readiness::{
-        self, Conclusion, Definition, End, Goal, Machine, Notice, Until,
-        causes::{self, Report},
-    },
+    readiness::{self, Conclusion, Definition, End, Goal, Machine, Notice, Until},
     report,
     settings::WaitSettings,
 };
@@ -70,7 +68,7 @@ impl Incomplete {
         Box::new(Self {
             end: conclusion.end,
             is_under_way: readiness::is_under_way(goal, &conclusion),
-            is_crashing: readiness::helm::is_crashing(goal, &conclusion),
+            is_crashing: crate::revision::ready::is_crashing(goal, &conclusion),
             is_failing: readiness::is_failing(&conclusion),
             object: unpack(conclusion.seen.into_subject()),
             reasons: report.reasons(),
@@ -148,7 +146,7 @@ impl Waiter {
         let secrets = report::secrets();
         let (goal, conclusion, saved) = Driver::new(&self.0, machine, secrets, say).run(cancel).await;
         if conclusion.end == End::Ready {
-            let doubts = causes::doubts(&goal, &conclusion.seen);
+            let doubts = diagnosis::doubts(&goal, &conclusion.seen);
             if !doubts.is_empty() {
                 let namespace = conclusion.seen.subject().namespace().unwrap_or_default();
                 let tries = Box::pin(listeners::closed_ports(&self.0.cluster, namespace, &doubts));

@@ -4,11 +4,9 @@ use futures::future::join_all;
 
 use crate::{
     cluster::{ApiResource, Cluster, Query},
+    diagnosis::{Remaining, leftover, remaining_types},
     object::Object,
-    readiness::{
-        Finding, Level,
-        causes::{Remaining, leftover, remaining_types},
-    },
+    readiness::{Finding, Level},
 };
 
 const MOST_OF_A_KIND: u32 = 50;

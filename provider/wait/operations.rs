@@ -5,12 +5,12 @@ use std::{sync::Arc, time::Duration};
 use super::{Audience, Incomplete, Outcome, Waiter};
 use crate::{
     call::Call,
+    diagnosis::Causes,
+    diagnosis::Report,
     object::Object,
-    property::Redactor,
-    readiness::{
-        self, AnnotationError, Conclusion, End, Goal, Machine, Notice, Snapshot, Until, Verdict, causes::Report,
-    },
+    readiness::{self, AnnotationError, Conclusion, End, Goal, Machine, Notice, Snapshot, Until, Verdict},
     report::Reporter,
+    secrets::Redactor,
 };
 
 impl Waiter {
@@ -61,7 +61,7 @@ impl Waiter {
             Notice::Info(_) | Notice::Status(_) => {}
         };
         let audience = Audience { cancel: &call.cancel, say: &say };
-        match self.run(Machine::single_look(goal), audience).await {
+        match self.run(Machine::single_look(goal, &Causes), audience).await {
             Err(incomplete) if incomplete.is_under_way => {}
             Err(incomplete) if readiness::is_unhealthy(&until, incomplete.end, &incomplete.object) => {
                 return Err(incomplete);
@@ -105,7 +105,7 @@ impl Waiter {
     pub async fn run_for(&self, call: &Call, goal: Goal) -> Outcome {
         let say = |notice| report(&call.reporter, notice);
         let audience = Audience { cancel: &call.cancel, say: &say };
-        self.run(Machine::new(goal), audience).await.inspect(|_| call.reporter.clear_status())
+        self.run(Machine::new(goal, &Causes), audience).await.inspect(|_| call.reporter.clear_status())
     }
 }
 

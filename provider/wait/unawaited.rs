@@ -7,6 +7,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Audience, Waiter};
 use crate::{
+    diagnosis::Causes,
     object::{Object, ObjectRef},
     readiness::{Goal, Machine},
     report::Reporter,
@@ -30,7 +31,8 @@ impl Waiter {
 
         let left = time_to_settle(&live, cluster.now());
         let goal = Goal::of_any(live, &definition, self.0.settings, left.unwrap_or_default(), cluster.now()).ok()?;
-        let machine = if left.is_some() { Machine::look_by_deadline(goal) } else { Machine::single_look(goal) };
+        let machine =
+            if left.is_some() { Machine::look_by_deadline(goal, &Causes) } else { Machine::single_look(goal, &Causes) };
         let unready = self.run(machine, Audience { cancel: &CancellationToken::new(), say: &|_| () }).await.err()?;
         unready.is_failing.then(|| reporter.warn(&unready.text))
     }

@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::{objects::*, wait::*};
 use crate::{
+    diagnosis::Causes,
     object::Object,
     readiness::{Definition, End, Goal, Machine, check_annotations, is_failing, made_for},
     settings::WaitSettings,
@@ -31,7 +32,7 @@ fn chosen(written: &Object, definition: &Definition, await_all: bool) -> Option<
 }
 
 fn defined(written: &Object, crd: &Object) -> Wait {
-    around([]).run(Machine::new(chosen(written, &Definition::new(crd, "v1"), true).unwrap()))
+    around([]).run(Machine::new(chosen(written, &Definition::new(crd, "v1"), true).unwrap(), &Causes))
 }
 
 #[test]
@@ -192,8 +193,8 @@ fn the_definition_tells_whether_a_status_will_come_and_where_the_state_is() {
 #[test]
 fn a_definition_that_may_not_be_read_leaves_a_look_in_doubt_and_holds_no_wait_up() {
     let goal = || chosen(&widget(), &Definition::unreadable(), true).unwrap();
-    assert_eq!(around([]).run(Machine::new(goal())).finish(), (End::Ready, 5.0));
-    let look = around([]).run(Machine::single_look(goal()));
+    assert_eq!(around([]).run(Machine::new(goal(), &Causes)).finish(), (End::Ready, 5.0));
+    let look = around([]).run(Machine::single_look(goal(), &Causes));
     assert!(look.error().contains("its definition cannot be read") && !is_failing(look.conclusion()));
 }
 

@@ -2,6 +2,7 @@ use serde_json::{Value, json};
 
 use super::{objects::*, wait::*};
 use crate::{
+    diagnosis::Causes,
     object::Object,
     readiness::{Definition, End, Goal, Machine, ObjectEvent},
     settings::WaitSettings,
@@ -123,7 +124,7 @@ fn a_progress_deadline_of_600_counts_if_the_program_wrote_it() {
     let goal =
         Goal::choose(&inputs, written.into(), &Definition::default(), WaitSettings::default(), seconds(900.0), began())
             .unwrap();
-    let mut wait = around([]).run(Machine::new(goal.unwrap()));
+    let mut wait = around([]).run(Machine::new(goal.unwrap(), &Causes));
     assert_eq!(wait.status(counts(2, 2, 1, 1)).status(past_deadline()).end(), Some(End::Failed));
 }
 
@@ -187,7 +188,7 @@ fn failing_fast_is_opt_in_and_the_annotation_beats_the_setting() {
         let written = updated_deployment(1).annotated("pulumi.com/failFast", annotation);
         let goal = goal_with(&written, WaitSettings { fail_fast, ..WaitSettings::default() }).unwrap();
         let mut wait =
-            around(with_pod(&written, "2", blocked_pod("web-a", "ImagePullBackOff"))).run(Machine::new(goal));
+            around(with_pod(&written, "2", blocked_pod("web-a", "ImagePullBackOff"))).run(Machine::new(goal, &Causes));
         assert_eq!(wait.status(counts(2, 1, 1, 0)).end(), end, "{annotation:?} {fail_fast}");
     }
 }

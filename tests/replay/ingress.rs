@@ -6,6 +6,7 @@ use super::{
     wait::*,
 };
 use crate::{
+    diagnosis::Causes,
     object::Object,
     readiness::{End, Goal, Machine},
     settings::WaitSettings,
@@ -19,7 +20,7 @@ fn ingress(port: u16) -> Object {
 
 fn get(object: &Object, age: f64) -> Option<Wait> {
     let goal = Goal::address(object.clone().into(), WaitSettings::default(), began() + seconds(age))?;
-    Some(around([]).run(Machine::new(goal)))
+    Some(around([]).run(Machine::new(goal, &Causes)))
 }
 
 #[test]

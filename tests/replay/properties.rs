@@ -7,6 +7,7 @@ use serde_json::{Value, json};
 
 use super::{objects::*, service::service, wait::*};
 use crate::{
+    diagnosis::Causes,
     object::Object,
     readiness::{
         End, Input, Machine, ObjectEvent,
@@ -165,6 +166,6 @@ proptest! {
         *mangled.value_mut().pointer_mut(field.get::<String>(&all)).unwrap() = value;
         let mut goal = goal(&mangled);
         goal.timeout = seconds(5.0);
-        prop_assert!(around([]).run(Machine::new(goal)).finish().1 <= 5.0);
+        prop_assert!(around([]).run(Machine::new(goal, &Causes)).finish().1 <= 5.0);
     }
 }

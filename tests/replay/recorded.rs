@@ -8,6 +8,7 @@ use serde::Deserialize;
 
 use super::wait::*;
 use crate::{
+    diagnosis::Causes,
     object::{Object, template},
     readiness::{End, Goal, Machine, ObjectEvent, Until},
 };
@@ -59,7 +60,7 @@ impl Recording {
         let goal =
             Goal::new(written.clone(), Until::Ready, seconds(25.0), Timestamp::from_millisecond(*began).unwrap());
         let workloads = announced.iter().filter(|object| template::of(object).is_some());
-        let mut wait = workloads.fold(around([]), Around::announcing).run(Machine::new(goal));
+        let mut wait = workloads.fold(around([]), Around::announcing).run(Machine::new(goal, &Causes));
         for event in events {
             wait.until(Duration::from_millis(arrival(event)));
             let object = event.object.clone();

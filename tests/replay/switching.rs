@@ -4,6 +4,7 @@ use serde_json::json;
 
 use super::{objects::*, service::load_balancer, wait::*};
 use crate::{
+    diagnosis::Causes,
     object::Object,
     readiness::{Definition, End, Goal, Machine, is_unhealthy},
     settings::WaitSettings,
@@ -18,7 +19,7 @@ fn by_default(cluster: Around, inputs: &Object, written: &Object) -> Wait {
         seconds(600.0),
         began(),
     );
-    cluster.run(Machine::new(goal.unwrap().unwrap()))
+    cluster.run(Machine::new(goal.unwrap().unwrap(), &Causes))
 }
 
 #[test]

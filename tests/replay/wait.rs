@@ -11,15 +11,17 @@ use serde_json::{Value, json};
 
 use super::objects::{BEGAN, Patch, cluster_wide};
 use crate::{
+    diagnosis::Causes,
+    diagnosis::Report,
     object::{
         Object, ObjectRef,
         watch::{pack, trim},
     },
-    property::Redactor,
     readiness::{
-        Conclusion, Definition, End, Goal, Input, Machine, Need, Next, Notice, ObjectEvent, Until, View,
-        causes::Report, timeout, workload,
+        Conclusion, Definition, End, Goal, Input, Machine, Need, Next, Notice, ObjectEvent, Until, View, timeout,
+        workload,
     },
+    secrets::Redactor,
     settings::WaitSettings,
 };
 
@@ -74,11 +76,11 @@ impl Around {
     }
 
     pub fn wait(self, written: &Object) -> Wait {
-        self.run(Machine::new(goal(written)))
+        self.run(Machine::new(goal(written), &Causes))
     }
 
     pub fn look(self, live: &Object) -> Wait {
-        self.run(Machine::single_look(goal(live)))
+        self.run(Machine::single_look(goal(live), &Causes))
     }
 
     pub fn run(self, machine: Machine) -> Wait {
@@ -117,7 +119,7 @@ pub fn wait(written: &Object) -> Wait {
 }
 
 pub fn wait_until(until: Until, object: &Object) -> Wait {
-    around([]).run(Machine::new(Goal::new(object.clone(), until, timeout(object, None), began())))
+    around([]).run(Machine::new(Goal::new(object.clone(), until, timeout(object, None), began()), &Causes))
 }
 
 pub struct Wait {

@@ -1,7 +1,7 @@
-// Prints provider/plan/api_types.txt: how the API server's Go types hold each field of each built-in kind.
+// Prints provider/kinds/api_types.txt: how the API server's Go types hold each field of each built-in kind.
 //
 // OpenAPI cannot tell a field whose zero value is dropped (hostNetwork) from one whose zero value is kept
-// (automountServiceAccountToken), so this reads the types themselves. provider/plan/api_types.rs describes the format.
+// (automountServiceAccountToken), so this reads the types themselves. provider/kinds/api_types.rs describes the format.
 package main
 
 import (

@@ -4,10 +4,10 @@ use futures::{StreamExt, stream};
 
 use super::{AT_ONCE, Members, TargetError};
 use crate::{
-    chart::record::{self, Record},
     cluster::{Cluster, Query},
+    helm::check_release_name,
     object::{Gvk, Object, annotation::HELM_HOOK},
-    process::helm::check_release_name,
+    revision::record::{self, Record},
 };
 
 /// The newest revision, whatever its status. `None` if there is no such release in the default namespace.

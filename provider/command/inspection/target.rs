@@ -3,11 +3,11 @@
 use std::{str::FromStr, time::Duration};
 
 use crate::{
-    chart::record::RecordError,
     cluster::{self, ApiResource, Cluster, ConfigError},
     environment::Environment,
     object::{Object, ObjectRef},
     readiness::{self, AnnotationError},
+    revision::record::RecordError,
     settings::ConnectionSettings,
 };
 

@@ -112,7 +112,7 @@ pub(super) fn read(object: &Object, row: Option<&Row>, definition: &Definition) 
 }
 
 /// Go's zero values and a schema's defaults are no word from a controller.
-pub(super) fn has_no_status(object: &Object) -> bool {
+pub(crate) fn has_no_status(object: &Object) -> bool {
     fn is_blank(value: &Value) -> bool {
         match value {
             Value::Object(fields) => fields.values().all(is_blank),
@@ -132,7 +132,7 @@ pub(super) fn message(object: &Object) -> Option<&str> {
 }
 
 /// The generation that the status is about, if it says. A hash in its place says nothing.
-pub(super) fn observed_generation(object: &Object) -> Option<i64> {
+pub(crate) fn observed_generation(object: &Object) -> Option<i64> {
     let number = |value: &Value| value.as_i64().or_else(|| value.as_str()?.parse().ok());
     let stated = object.at("/status/observedGeneration").and_then(number);
     // Crossplane dates only the condition that says whether the spec is applied.

@@ -34,7 +34,7 @@ use crate::object::{Gvk, Object, scope::Scope};
 const BUILT_IN_ROWS: [&str; 3] = ["APIService", "HorizontalPodAutoscaler", "PodDisruptionBudget"];
 
 /// What a kind needs to look at, and what it makes of it. The same snapshot gives the same verdict.
-pub(super) trait Rule: Debug + Send + Sync {
+pub(crate) trait Rule: Debug + Send + Sync {
     /// The related objects that decide. The machine withholds success until each has synced or been refused.
     fn needs(&self, _goal: &Goal, _seen: &Snapshot) -> Vec<Need> {
         Vec::new()
@@ -111,7 +111,7 @@ pub fn has_rule(object: &Object) -> bool {
     built_in(object).is_some()
 }
 
-pub(super) fn row_of(gvk: &Gvk) -> Option<&'static Row> {
+pub(crate) fn row_of(gvk: &Gvk) -> Option<&'static Row> {
     has_status_to_judge(gvk).then(|| Row::of(gvk)).flatten()
 }
 

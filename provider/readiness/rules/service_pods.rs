@@ -8,7 +8,7 @@ use super::{count, is_true};
 use crate::{
     object::{Labels, Object, Selector, template, watch::selector_of},
     readiness::{
-        Filter, Goal, Need, Snapshot, View, causes,
+        Filter, Goal, Need, Snapshot, View,
         pod::{self, with_status},
         workload,
     },
@@ -38,7 +38,7 @@ pub(super) enum Prospect {
     Hidden,
 }
 
-pub(super) fn needs(seen: &Snapshot) -> Vec<Need> {
+pub(crate) fn needs(seen: &Snapshot) -> Vec<Need> {
     let service = seen.subject();
     let mut needs = vec![Need::endpoint_slices_of(service)];
     if let Some(pods) = Need::pods_of(service) {
@@ -90,12 +90,16 @@ pub(super) fn has_endpoints(seen: &Snapshot) -> bool {
 fn prospect_of_unready(goal: &Goal, seen: &Snapshot, pods: &[&Object]) -> Prospect {
     let is_worked_on = announced(seen).next().is_some();
     let is_hopeful = |pod: &&Object| {
-        has_a_port(seen.subject(), pod) && !causes::is_stuck(pod) && (is_worked_on || !is_overdue(goal, seen, pod))
+        has_a_port(seen.subject(), pod)
+            && !seen.causes.is_some_and(|it| it.is_stuck(pod))
+            && (is_worked_on || !is_overdue(goal, seen, pod))
     };
     let hopeful: Vec<_> = pods.iter().copied().filter(is_hopeful).collect();
     match hopeful.as_slice() {
         [] if !is_worked_on => Prospect::Stuck,
-        hopeful if !hopeful.iter().all(|pod| causes::is_blocked(goal, seen, pod)) => Prospect::Coming,
+        hopeful if !hopeful.iter().all(|pod| seen.causes.is_some_and(|it| it.is_blocked(goal, seen, pod))) => {
+            Prospect::Coming
+        }
         _ if is_worked_on => Prospect::Doubtful,
         _ => Prospect::Blocked,
     }

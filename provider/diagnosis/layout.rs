@@ -1,0 +1,145 @@
+//! The text of a diagnosis: what failed, why, and what to do, in about a dozen lines.
+
+use super::{Excerpt, wording};
+use crate::{
+    readiness::{Conclusion, End, Goal, Level, LogSource, Until},
+    secrets::Redactor,
+    terminal::colourless,
+};
+
+const MOST_LINES: usize = 12;
+const MOST_CAUSES: usize = 3;
+const MOST_LOG_LINES: usize = 6;
+
+/// One cause, on one line.
+#[derive(Clone, Debug)]
+pub struct Cause {
+    pub text: String,
+    pub next: Option<String>,
+    pub source: Option<LogSource>,
+    pub log: Option<Excerpt>,
+    pub level: Level,
+}
+
+/// Why a wait did not end well.
+#[derive(Clone, Debug)]
+pub struct Report {
+    pub headline: String,
+    pub causes: Vec<Cause>,
+    /// What to do when no cause says.
+    fallback: Option<String>,
+}
+
+impl Report {
+    /// Without logs, which are for the caller to fetch.
+    pub fn new(goal: &Goal, conclusion: &Conclusion, secrets: &Redactor) -> Self {
+        let mut findings: Vec<_> = conclusion.verdict.findings.iter().collect();
+        findings.sort_by_key(|finding| finding.level == Level::Note);
+        let causes = findings.into_iter().map(|finding| Cause {
+            text: clean(&finding.cause, secrets),
+            next: finding.next.as_ref().map(|next| clean(next, secrets)),
+            source: finding.log.clone(),
+            log: None,
+            level: finding.level,
+        });
+        let fallback = (conclusion.end != End::Deleted).then(|| wording::describe(conclusion.seen.subject()));
+        Self {
+            headline: clean(&headline(goal, conclusion), secrets),
+            causes: causes.collect(),
+            fallback: fallback.map(|next| clean(&next, secrets)),
+        }
+    }
+
+    /// The causes that there is room for.
+    pub fn shown_mut(&mut self) -> impl Iterator<Item = &mut Cause> {
+        self.causes.iter_mut().take(MOST_CAUSES)
+    }
+
+    /// The text for Pulumi to print and to store in its state, and so without logs. It is one reason, since the engine
+    /// calls each an error.
+    pub fn reasons(&self) -> Vec<String> {
+        vec![self.layout(false)]
+    }
+
+    /// What the reasons leave out.
+    pub fn logs(&self) -> Option<String> {
+        let blocks = self.causes.iter().take(MOST_CAUSES).filter_map(|cause| {
+            let (source, lines) = (cause.source.as_ref()?, self.log_lines(cause));
+            let heading =
+                format!("The last output of container \"{}\" in {}:", source.container, source.pod.reference());
+            (!lines.is_empty()).then(|| format!("{}{lines}", colourless(&heading)))
+        });
+        Some(blocks.collect::<Vec<_>>().join("\n")).filter(|text| !text.is_empty())
+    }
+
+    pub fn text(&self) -> String {
+        self.layout(true)
+    }
+
+    fn layout(&self, with_logs: bool) -> String {
+        let (shown, rest) = self.causes.split_at(self.causes.len().min(MOST_CAUSES));
+        let mut text = self.headline.clone();
+        for cause in shown {
+            text += &line(if cause.level == Level::Note { "note:" } else { "cause:" }, &cause.text);
+            if with_logs {
+                text += &self.log_lines(cause);
+            }
+            if let Some(next) = &cause.next {
+                text += &line("next:", next);
+            }
+        }
+        if !rest.is_empty() {
+            let others: Vec<_> = rest.iter().map(|cause| cause.text.as_str()).collect();
+            text += &line("and:", &others.join("; "));
+        }
+        if let Some(next) = self.fallback.as_ref().filter(|_| shown.iter().all(|cause| cause.next.is_none())) {
+            text += &line("next:", next);
+        }
+        text
+    }
+
+    fn log_lines(&self, cause: &Cause) -> String {
+        let (shown, rest) = self.causes.split_at(self.causes.len().min(MOST_CAUSES));
+        let with_logs = shown.iter().filter(|cause| cause.log.is_some()).count();
+        let spare = MOST_LINES - 1 - 2 * shown.len() - usize::from(!rest.is_empty());
+        match &cause.log {
+            Some(log @ Excerpt::Lines(_)) => {
+                let lines = log.best((spare / with_logs.max(1)).min(MOST_LOG_LINES));
+                lines.iter().enumerate().map(|(index, it)| line(if index == 0 { "log:" } else { "" }, it)).collect()
+            }
+            Some(Excerpt::Withheld(why)) => {
+                let command = cause.source.as_ref().map(wording::logs);
+                let command = command.filter(|it| !cause.next.as_ref().is_some_and(|next| next.starts_with(it)));
+                line("log:", &format!("(not shown: {why}){}", command.map(|it| format!(" {it}")).unwrap_or_default()))
+            }
+            None => String::new(),
+        }
+    }
+}
+
+fn line(label: &str, content: &str) -> String {
+    format!("\n  {label:<7}{content}")
+}
+
+fn clean(text: &str, secrets: &Redactor) -> String {
+    colourless(&secrets.mask(text))
+}
+
+fn headline(goal: &Goal, conclusion: &Conclusion) -> String {
+    let object = conclusion.seen.subject().reference();
+    let wanted = if matches!(goal.until, Until::Gone) { "deleted" } else { "ready" };
+    let outcome = match conclusion.end {
+        End::Ready => format!("is {wanted}"),
+        End::NotReady => format!("is not {wanted}"),
+        End::TimedOut => format!("is not {wanted} after {}", wording::duration(goal.timeout)),
+        End::Cancelled => {
+            format!("is not {wanted}, and the wait was cancelled after {}", wording::duration(conclusion.waited))
+        }
+        End::Failed => "has failed".to_owned(),
+        End::Deleted => return format!("{object} was deleted by someone else before it was ready"),
+    };
+    match conclusion.verdict.summary.as_str() {
+        "" => format!("{object} {outcome}"),
+        summary => format!("{object} {outcome}: {summary}"),
+    }
+}

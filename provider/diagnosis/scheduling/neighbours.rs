@@ -1,0 +1,122 @@
+//! Other Pods that keep a Pod off the nodes: by a host port, a claim, an affinity or a spread constraint.
+
+use super::{
+    detail::Detail,
+    nodes::Nodes,
+    placement::{self, is_placed, pod_terms},
+};
+use crate::{
+    diagnosis::{
+        rollout,
+        walk::{Lookup, Walk},
+        wording::{count, list, quoted, text},
+    },
+    object::{Object, pod_needs::claims},
+    readiness::{Filter, Need, pod::spec},
+};
+
+pub(crate) fn host_port(walk: &Walk<'_>, pod: &Object, nodes: Option<&Nodes<'_>>) -> Option<Detail> {
+    let ours = placement::host_ports(spec(pod));
+    let clashes = |other: &Object| !ours.is_disjoint(&placement::host_ports(spec(other)));
+    let replicas = replicas(walk);
+    if let Some(nodes) = nodes.filter(|nodes| replicas > nodes.count()) {
+        let fact = format!("each of the {replicas} replicas needs a node of its own, out of {}", nodes.count());
+        return Some(Detail::new(fact, "lower replicas, or use a Service in place of the host port"));
+    }
+    rollout::held_by_old_pod(walk, &host_ports(pod), clashes).or_else(|| {
+        // A look at every namespace is as dear as one at the nodes, and so is put off as long.
+        let all = nodes.and_then(|_| walk.list("v1", "Pod", None))?;
+        let holder = all.into_iter().find(|other| is_placed(other) && clashes(other))?;
+        Some(Detail::new(format!("{} has it", holder.reference()), "use another host port, or stop that Pod"))
+    })
+}
+
+/// Such as `host port 80`.
+pub(crate) fn host_ports(pod: &Object) -> String {
+    format!("host port {}", list(placement::host_ports(spec(pod)).into_iter().map(|(port, _)| port)))
+}
+
+/// The scheduler does not say which claim is ReadWriteOncePod, or who has it.
+pub(crate) fn exclusive_claim(walk: &Walk<'_>, pod: &Object) -> Option<Detail> {
+    let is_exclusive = |name: &&str| match walk.find("PersistentVolumeClaim", pod.namespace(), name) {
+        Lookup::Found(claim) => placement::is_for_one_pod(claim),
+        Lookup::Absent | Lookup::Unknown => false,
+    };
+    let name = claims(spec(pod)).find(is_exclusive)?;
+    let (what, uses) =
+        (format!("the ReadWriteOncePod claim \"{name}\""), |it: &Object| claims(spec(it)).any(|it| it == name));
+    let replicas = replicas(walk);
+    if replicas > 1 && walk.seen.subject().list_at("/spec/volumeClaimTemplates").is_empty() {
+        let fact = format!("the {replicas} replicas share {what}");
+        return Some(Detail::new(fact, "run one replica, or give each its own claim with a StatefulSet"));
+    }
+    rollout::held_by_old_pod(walk, &what, uses).or_else(|| {
+        let holder = walk.list("v1", "Pod", pod.namespace())?.into_iter().find(|it| is_placed(it) && uses(it))?;
+        Some(Detail::new(format!("Pod \"{}\" uses {what}", holder.name()), "stop that Pod, or use another claim"))
+    })
+}
+
+pub(crate) fn anti_affinity(walk: &Walk<'_>, pod: &Object, nodes: Option<&Nodes<'_>>) -> Option<Detail> {
+    let next = "make the anti-affinity preferred instead of required, or add nodes";
+    let replicas = replicas(walk);
+    let too_many = pod_terms(spec(pod), "podAntiAffinity").find_map(|(term, selector)| {
+        let key = text(&term["topologyKey"]);
+        let places = nodes.filter(|_| selector.matches(pod.labels()))?.values_of(key).len();
+        let fact = format!(
+            "its anti-affinity gives each of the {replicas} replicas its own \"{key}\", and the nodes have {places}"
+        );
+        (1..replicas).contains(&places).then(|| Detail::new(fact, format!("lower replicas, {next}")))
+    });
+    let repels = |a: &Object, b: &Object| pod_terms(spec(a), "podAntiAffinity").any(|(_, it)| it.matches(b.labels()));
+    let clashes = |other: &Object| repels(pod, other) || repels(other, pod);
+    too_many.or_else(|| rollout::held_by_old_pod(walk, "an anti-affinity slot", clashes)).or_else(|| {
+        let all = walk.list("v1", "Pod", pod.namespace())?;
+        let rivals: Vec<_> = all.into_iter().filter(|it| is_placed(it) && clashes(it)).map(Object::name).collect();
+        (!rivals.is_empty()).then(|| Detail::new(format!("it may not be beside Pod {}", quoted(rivals)), next))
+    })
+}
+
+pub(crate) fn affinity(walk: &Walk<'_>, pod: &Object, nodes: Option<&Nodes<'_>>) -> Option<Detail> {
+    pod_terms(spec(pod), "podAffinity").find_map(|(term, selector)| {
+        nodes.and_then(|it| it.absent_label(text(&term["topologyKey"]), "pod affinity")).or_else(|| {
+            // The first of a group that is drawn to itself may go anywhere.
+            let looks_elsewhere = ["namespaces", "namespaceSelector"].iter().any(|field| term.get(field).is_some());
+            if looks_elsewhere || selector.matches(pod.labels()) {
+                return None;
+            }
+            let fact = format!("it must be beside a Pod with {selector}, and none runs in this namespace");
+            let found = walk.look(Need::new("v1", "Pod", pod.namespace(), Filter::Labels(selector)).once())?;
+            (!found.into_iter().any(is_placed))
+                .then(|| Detail::new(fact, "start that Pod first, or correct the pod affinity's labelSelector"))
+        })
+    })
+}
+
+pub(crate) fn spread(walk: &Walk<'_>, pod: &Object, nodes: Option<&Nodes<'_>>) -> Option<Detail> {
+    let constraints = pod.list_at("/spec/topologySpreadConstraints").iter();
+    let mut hard = constraints.filter(|it| it["whenUnsatisfiable"] == "DoNotSchedule");
+    let by_nodes = hard.clone().find_map(|constraint| {
+        let (nodes, key) = (nodes?, text(&constraint["topologyKey"]));
+        nodes.absent_label(key, "spread constraint").or_else(|| {
+            let (least, places) = (constraint["minDomains"].as_u64()?, nodes.values_of(key).len());
+            let fact = format!("minDomains is {least}, and the nodes have {} of \"{key}\"", count(places, "value"));
+            u64::try_from(places)
+                .is_ok_and(|it| it < least)
+                .then(|| Detail::new(fact, "lower minDomains, or add nodes"))
+        })
+    });
+    by_nodes.or_else(|| {
+        let constraint = hard.next()?;
+        let fact = format!("its spread over {} allows a skew of {}", constraint["topologyKey"], constraint["maxSkew"]);
+        let next = if rollout::old_pods(walk).is_empty() {
+            "make room where it has the fewest Pods, or set whenUnsatisfiable to ScheduleAnyway"
+        } else {
+            "old Pods count too, unless matchLabelKeys has pod-template-hash; or set whenUnsatisfiable to ScheduleAnyway"
+        };
+        Some(Detail::new(fact, next))
+    })
+}
+
+fn replicas(walk: &Walk<'_>) -> usize {
+    walk.seen.subject().int_at("/spec/replicas").and_then(|it| usize::try_from(it).ok()).unwrap_or(1)
+}

@@ -1,0 +1,4 @@
+//! Why a claim has no volume.
+
+pub mod claim;
+pub mod volume;

@@ -1,0 +1,114 @@
+//! As much of an object as the checks read. It has the keys of a Secret, and no value.
+
+use serde_json::{Map, Value, json};
+
+use super::{makers::COPIERS, ports};
+use crate::{
+    diagnosis::pod::probe,
+    object::{Object, json::items, scope::Scope, template},
+    property::value::is_unknown,
+    readiness::{custom, pod},
+};
+
+/// Parts of the annotations' keys that a check reads.
+const ANNOTATIONS: [&str; 4] = ["-class", "secret-name", "inject", "autogenerate"];
+const WITH_SPEC: [&str; 8] = [
+    "HorizontalPodAutoscaler",
+    "Ingress",
+    "LimitRange",
+    "Node",
+    "PersistentVolume",
+    "PersistentVolumeClaim",
+    "ResourceQuota",
+    "Service",
+];
+
+pub fn outline(object: &Object) -> Object {
+    let (gvk, mut reference) = (object.gvk(), object.reference());
+    let scope = Scope::built_in(&gvk);
+    reference.namespace.take_if(|_| scope == Some(Scope::Cluster));
+    let mut outline = Object::identifying(&reference);
+    let mut copy = |keys: &[&str]| match keys.iter().fold(object.value(), |node, key| &node[key]) {
+        Value::Null => {}
+        found => outline.set(keys, found.clone()),
+    };
+    copy(&["metadata", "labels"]);
+    copy(&["metadata", "deletionTimestamp"]);
+    match gvk.kind.as_str() {
+        _ if scope.is_none() => outline.set(&["makes"], json!(custom::made_for(object))),
+        "ConfigMap" | "Secret" => {
+            copy(&["type"]);
+            outline.set(&["data"], keys(object));
+        }
+        "ClusterRole" | "Role" => copy(&["rules"]),
+        "ClusterRoleBinding" | "RoleBinding" => ["roleRef", "subjects"].iter().for_each(|key| copy(&[key])),
+        "ValidatingAdmissionPolicy" => copy(&["spec"]),
+        kind if WITH_SPEC.contains(&kind) || template::path(&gvk).is_some() => {
+            copy(&["spec"]);
+            ["phase", "loadBalancer"].iter().for_each(|key| copy(&["status", key]));
+            if kind == "Pod" && pod::is_ready(object) {
+                outline.set(&["status", "conditions"], json!([{"type": "Ready", "status": "True"}]));
+            }
+            strip_commands(&mut outline);
+            drop_replaced_volumes(&mut outline);
+        }
+        _ => {}
+    }
+    match object.at("/metadata") {
+        Some(metadata) if is_unknown(metadata) => {
+            ["name", "namespace"].iter().for_each(|key| outline.set(&["metadata", key], metadata.clone()));
+        }
+        _ => {}
+    }
+    let annotations = object.at("/metadata/annotations").and_then(Value::as_object).into_iter().flatten();
+    for (key, value) in annotations.filter(|(key, _)| ANNOTATIONS.iter().chain(&COPIERS).any(|part| key.contains(part)))
+    {
+        outline.set(&["metadata", "annotations", key], value.clone());
+    }
+    outline
+}
+
+/// Unknown if any of its maps is.
+fn keys(config: &Object) -> Value {
+    let mut keys = Map::new();
+    for map in ["/data", "/binaryData", "/stringData"].into_iter().filter_map(|pointer| config.at(pointer)) {
+        match map.as_object() {
+            Some(map) => keys.extend(map.keys().map(|key| (key.clone(), Value::from("")))),
+            None => return map.clone(),
+        }
+    }
+    keys.into()
+}
+
+/// They are most of a Pod's size, and where its secrets are.
+fn strip_commands(outline: &mut Object) {
+    let Some(path) = template::path(&outline.gvk()) else { return };
+    let place = [path, &["metadata", "annotations"]].concat();
+    let annotations = outline.remove(&place).unwrap_or_default();
+    for key in annotations.as_object().into_iter().flat_map(Map::keys).filter(|key| ports::asks_for_sidecar(key)) {
+        outline.set(&[&place[..], &[key.as_str()]].concat(), "");
+    }
+    let spec = path.iter().chain(&["spec"]).try_fold(outline.value_mut(), |node, key| node.get_mut(key));
+    let lists = spec.and_then(Value::as_object_mut).into_iter().flatten();
+    let lists = lists.filter(|(key, _)| matches!(key.as_str(), "containers" | "initContainers"));
+    for container in lists.filter_map(|(_, list)| list.as_array_mut()).flatten().filter_map(Value::as_object_mut) {
+        let mentioned = ports::mentioned(container);
+        container.insert(ports::MENTIONED.to_owned(), mentioned.into());
+        container.retain(|key, _| !matches!(key.as_str(), "args" | "command" | "lifecycle"));
+        for probe in container.iter_mut().filter(|(key, _)| key.ends_with("Probe")).map(|(_, probe)| probe) {
+            *probe = json!({"tcpSocket": {"port": probe::port(probe)}});
+        }
+        if let Some(env) = container.get_mut("env") {
+            *env = items(env).iter().filter(|it| it.get("valueFrom").is_some()).cloned().collect();
+        }
+    }
+}
+
+/// A StatefulSet puts the claim of a template in the place of a volume of the same name.
+fn drop_replaced_volumes(outline: &mut Object) {
+    let templates = outline.list_at("/spec/volumeClaimTemplates").iter();
+    let replaced: Vec<_> = templates.map(|it| it["metadata"]["name"].clone()).collect();
+    if let Some(Value::Array(volumes)) = outline.value_mut().pointer_mut("/spec/template/spec/volumes") {
+        volumes.retain(|it| !replaced.contains(&it["name"]));
+    }
+}

@@ -1,0 +1,18 @@
+//! Helm charts as a library: a chart and its values go in, and the objects of a revision come out.
+
+pub mod crds;
+pub mod deployed;
+pub mod disabled;
+mod error;
+pub mod kinds;
+pub mod locate;
+pub(super) mod open;
+pub mod parity;
+mod render;
+mod tree;
+pub mod unknown;
+pub mod upcoming;
+pub mod values;
+
+pub use error::Error;
+pub use render::{ORIGIN, Rendered, discover, render};

@@ -1,0 +1,197 @@
+//! The text for one changed field, in which no secret shows.
+
+use std::collections::HashSet;
+
+use serde_json::Value;
+
+use super::FieldChange;
+use crate::{
+    kinds::normalize::comparable,
+    object::Object,
+    property::{Secrets, value},
+    secrets::Redactor,
+    terminal::{one_line, shortened},
+};
+
+const MASK: &str = "[secret]";
+const LOOKED_UP: &str = "[looked up]";
+const LONGEST_VALUE: usize = 160;
+/// Of those that leave a text, and again of those that enter it.
+const MAX_LINES: usize = 5;
+/// As many digits as MD5 has.
+const SHORTEST_HASH: usize = 32;
+
+/// A value that holds a secret is left out whole, since a cut or a split would keep the rest from being masked.
+pub struct Wording {
+    secrets: Redactor,
+    looked_up: HashSet<String>,
+}
+
+impl Wording {
+    /// `objects` are those of both revisions: what a chart makes up for a Secret, it can repeat elsewhere.
+    pub fn new<'a>(known: &Redactor, objects: impl IntoIterator<Item = &'a Object>) -> Self {
+        let secrets = Redactor::default();
+        secrets.extend(known);
+        for secret in objects.into_iter().filter(|object| object.gvk().is("", "Secret")) {
+            ["data", "stringData"].iter().for_each(|key| secrets.add_all("", &secret.value()[key]));
+        }
+        Self { secrets, looked_up: HashSet::new() }
+    }
+
+    /// Hides each text that a chart has only when it can read the cluster, since it may come from anyone's Secret.
+    pub fn hide_looked_up<'a>(
+        &mut self,
+        objects: impl IntoIterator<Item = &'a Object>,
+        blind: impl IntoIterator<Item = &'a Object>,
+    ) {
+        for object in objects {
+            each_text(comparable(object.clone()).value(), &mut |text| _ = self.looked_up.insert(text.to_owned()));
+        }
+        for object in blind {
+            each_text(comparable(object.clone()).value(), &mut |text| _ = self.looked_up.remove(text));
+        }
+    }
+
+    fn is_looked_up(&self, value: &Value) -> bool {
+        let mut found = false;
+        each_text(value, &mut |text| found |= self.looked_up.contains(text));
+        found
+    }
+
+    /// Hides each of a chart's values that is marked, however short it is.
+    pub fn hide(&self, values: &Value, marks: &Secrets) {
+        let mut wrapped = values.clone();
+        marks.apply_exactly(&mut wrapped);
+        self.hide_marked(&wrapped);
+    }
+
+    fn hide_marked(&self, wrapped: &Value) {
+        match wrapped {
+            _ if value::is_secret(wrapped) => value::each_scalar(wrapped, &mut |_, text| self.secrets.add(text)),
+            Value::Array(items) => items.iter().for_each(|item| self.hide_marked(item)),
+            Value::Object(map) => map.values().for_each(|item| self.hide_marked(item)),
+            _ => {}
+        }
+    }
+
+    /// One line, or several for a text that has several.
+    pub fn field(&self, field: &FieldChange) -> String {
+        let path = one_line(&field.path.to_string());
+        let is_secret = field.is_secret || field.old.iter().chain(&field.new).any(|it| self.holds_secret(it));
+        let is_hidden = is_secret || field.new.as_ref().is_some_and(|it| self.is_looked_up(it));
+        let mask = if is_secret { MASK } else { LOOKED_UP };
+        // What replaces a secret, or gives way to one, is likely to be one too.
+        let shown = |value: &Value| if is_hidden { mask.to_owned() } else { shown(value) };
+        match (&field.old, &field.new) {
+            (None, _) if field.is_random => format!("    + {path}: [random]"),
+            _ if field.is_random => format!("    ~ {path}: [random], which is new at each upgrade"),
+            (Some(Value::String(old)), Some(Value::String(new)))
+                if !is_hidden && [old, new].iter().any(|text| text.trim_end().contains('\n')) =>
+            {
+                format!("    ~ {path}:{}", changed_lines(old, new))
+            }
+            (Some(old), Some(new)) => format!("    ~ {path}: {} => {}", shown(old), shown(new)),
+            (None, Some(new)) => format!("    + {path}: {}", shown(new)),
+            (old, None) => format!("    - {path}: {}", old.as_ref().map(shown).unwrap_or_default()),
+        }
+    }
+
+    /// The object, with a secret mark on each value that a text would leave out.
+    pub fn marked(&self, mut object: Object) -> Value {
+        let is_secret = object.gvk().is("", "Secret");
+        for (key, item) in object.value_mut().as_object_mut().into_iter().flatten() {
+            match key.as_str() {
+                "apiVersion" | "kind" => {}
+                "data" | "stringData" if is_secret => *item = value::secret(item.take()),
+                _ => self.mark(item),
+            }
+        }
+        object.into_value()
+    }
+
+    fn mark(&self, item: &mut Value) {
+        match item {
+            Value::Array(items) => items.iter_mut().for_each(|item| self.mark(item)),
+            Value::Object(map) if !map.keys().any(|key| self.secrets.is_copied_in_key(key)) => {
+                map.values_mut().for_each(|item| self.mark(item));
+            }
+            _ if self.holds_secret(item) || self.is_looked_up(item) || without_hashes(item) != *item => {
+                *item = value::secret(item.take())
+            }
+            _ => {}
+        }
+    }
+
+    fn holds_secret(&self, plain: &Value) -> bool {
+        let mut marked = plain.clone();
+        self.secrets.mark(&mut marked);
+        // These are told by their shape, as a URL's password is.
+        let mut is_evident = false;
+        value::each_scalar(plain, &mut |_, text| {
+            is_evident |= text.contains("PRIVATE KEY-----") || self.secrets.mask(text) != text;
+        });
+        is_evident || marked != *plain
+    }
+}
+
+fn each_text(value: &Value, visit: &mut impl FnMut(&str)) {
+    match value {
+        Value::String(text) => visit(text),
+        Value::Array(items) => items.iter().for_each(|item| each_text(item, visit)),
+        Value::Object(map) => map.values().for_each(|item| each_text(item, visit)),
+        _ => {}
+    }
+}
+
+fn shown(value: &Value) -> String {
+    let text = match without_hashes(value) {
+        Value::String(text) if is_plain(&text) => text,
+        other => other.to_string(),
+    };
+    shortened(&text, LONGEST_VALUE)
+}
+
+/// A chart's checksum of a Secret would let someone test a guess at it.
+fn without_hashes(value: &Value) -> Value {
+    match value {
+        Value::String(text) if text.len() >= SHORTEST_HASH && text.bytes().all(|it| it.is_ascii_hexdigit()) => {
+            "[hash]".into()
+        }
+        Value::Array(items) => items.iter().map(without_hashes).collect(),
+        Value::Object(map) => map.iter().map(|(key, item)| (key, without_hashes(item))).collect(),
+        other => other.clone(),
+    }
+}
+
+/// Whether it can do without quotes, and still be told from a number, from nothing and from the next line.
+fn is_plain(text: &str) -> bool {
+    !text.is_empty() && text.trim() == text && !text.contains(char::is_control) && text.parse::<Value>().is_err()
+}
+
+/// The lines that only one of the texts has. If only their order differs, all from the first that has moved.
+fn changed_lines(old: &str, new: &str) -> String {
+    let [old, new] = [old, new].map(|text| text.split('\n').collect::<Vec<_>>());
+    let start = old.iter().zip(&new).take_while(|(old, new)| old == new).count();
+    let (old, new) = (&old[start..], &new[start..]);
+    let mut sides = [only_in(old, new), only_in(new, old)];
+    if sides.iter().all(Vec::is_empty) {
+        sides = [old.to_vec(), new.to_vec()];
+    }
+    let mut text = String::new();
+    for (sign, lines) in ['-', '+'].into_iter().zip(sides) {
+        for line in lines.iter().take(MAX_LINES) {
+            text += &format!("\n        {sign} {}", shortened(&one_line(line), LONGEST_VALUE));
+        }
+        if lines.len() > MAX_LINES {
+            text += &format!("\n        {sign} and {} more", lines.len() - MAX_LINES);
+        }
+    }
+    text
+}
+
+fn only_in<'a>(ours: &[&'a str], theirs: &[&str]) -> Vec<&'a str> {
+    let mut counts = std::collections::HashMap::<&str, usize>::new();
+    theirs.iter().for_each(|line| *counts.entry(line).or_default() += 1);
+    let is_left_over = |line: &&str| counts.get_mut(*line).filter(|it| **it > 0).map(|it| *it -= 1).is_none();
+    ours.iter().copied().filter(is_left_over).collect()
+}

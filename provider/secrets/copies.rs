@@ -1,0 +1,175 @@
+//! Marks the run's secrets where a live object has them.
+//!
+//! Servers, webhooks and kubectl copy inputs to a status, an annotation or a key in `managedFields`. And a Patch or a
+//! `.get` returns a whole object, with what other resources gave to it.
+
+use std::{
+    collections::HashSet,
+    hash::{DefaultHasher, Hash, Hasher},
+};
+
+use serde_json::Value;
+
+use super::Redactor;
+use crate::{
+    lifecycle::{Checked, Created, Diff, Failure, Found},
+    object::json::text,
+    property::{INPUTS, Properties, value},
+};
+
+/// What names an object, and our own notes in its state.
+const NEVER_SECRET: [&str; 4] = ["apiVersion", "kind", "__fieldManager", "__initialApiVersion"];
+
+#[derive(Default)]
+pub struct Copies {
+    secrets: Redactor,
+    /// What the program itself gives in plain text stays so. As hashes, since this is held during a wait.
+    plain: HashSet<u64>,
+}
+
+/// An answer, with the properties in it that come from the cluster.
+pub trait Answer {
+    fn live_properties(&mut self) -> Vec<&mut Properties> {
+        Vec::new()
+    }
+}
+
+impl Answer for () {}
+impl Answer for Checked {}
+impl Answer for Diff {}
+
+impl Answer for Properties {
+    fn live_properties(&mut self) -> Vec<&mut Properties> {
+        vec![self]
+    }
+}
+
+impl Answer for Created {
+    fn live_properties(&mut self) -> Vec<&mut Properties> {
+        vec![&mut self.state]
+    }
+}
+
+impl Answer for Option<Found> {
+    fn live_properties(&mut self) -> Vec<&mut Properties> {
+        self.iter_mut().flat_map(|found| [&mut found.state, &mut found.inputs]).collect()
+    }
+}
+
+impl Copies {
+    pub fn new(secrets: Redactor, inputs: &Properties) -> Self {
+        let mut plain = HashSet::new();
+        inputs.0.values().for_each(|item| collect_plain(item, &mut plain));
+        Self { secrets, plain }
+    }
+
+    pub fn mark<T: Answer>(&self, mut answer: Result<T, Failure>) -> Result<T, Failure> {
+        let live = match &mut answer {
+            Ok(answer) => answer.live_properties(),
+            Err(Failure::Partial(partial)) => [&mut partial.state].into_iter().chain(&mut partial.inputs).collect(),
+            Err(Failure::Plain(_)) => Vec::new(),
+        };
+        for properties in live.into_iter().filter(|_| !self.secrets.is_empty()) {
+            match identity(properties) {
+                Some(object) => properties.0.iter_mut().for_each(|(top, item)| self.mark_top(&object, top, item)),
+                // Of a Release, only the values can hold one.
+                None => properties.0.get_mut("values").into_iter().for_each(|values| self.mark_in("", "", values)),
+            }
+        }
+        answer
+    }
+
+    fn mark_top(&self, object: &str, top: &str, item: &mut Value) {
+        match (top, &mut *item) {
+            (_, whole) if NEVER_SECRET.contains(&top) || value::is_secret(whole) => {}
+            (INPUTS, Value::Object(inputs)) => inputs.iter_mut().for_each(|(top, it)| self.mark_top(object, top, it)),
+            ("metadata", Value::Object(metadata)) => {
+                let fields =
+                    metadata.iter_mut().filter(|(key, _)| !["name", "namespace", "uid"].contains(&key.as_str()));
+                fields.for_each(|(key, item)| self.mark_in(&format!("{object} {top}"), key, item));
+            }
+            _ => self.mark_in(&format!("{object} {top}"), top, item),
+        }
+    }
+
+    fn mark_in(&self, place: &str, key: &str, live: &mut Value) {
+        let is_secret = |text: &str| {
+            !self.plain.contains(&hash(text))
+                && (self.secrets.has_field(&field(place, key, text)) || self.secrets.is_copied_in(text))
+        };
+        let holds_secret = match &mut *live {
+            whole if value::is_secret(whole) || value::is_unknown(whole) => false,
+            Value::String(text) => is_secret(text),
+            Value::Number(number) => is_secret(&number.to_string()),
+            Value::Array(items) => {
+                items.iter_mut().for_each(|item| self.mark_in(place, key, item));
+                false
+            }
+            Value::Object(map) => {
+                map.iter_mut().for_each(|(key, item)| self.mark_in(place, key, item));
+                map.keys().any(|key| self.secrets.is_copied_in_key(key) && !self.is_plain_key(key))
+            }
+            Value::Null | Value::Bool(_) => false,
+        };
+        if holds_secret {
+            *live = value::secret(value::plain(live.take()));
+        }
+    }
+
+    /// In `managedFields`, `f:` starts the name of a field, and `k:` or `v:` the values that name a list item.
+    fn is_plain_key(&self, key: &str) -> bool {
+        let mut is_plain = true;
+        let named =
+            key.get(2..).and_then(|it| serde_json::from_str(it).ok()).unwrap_or(key.trim_start_matches("f:").into());
+        value::each_scalar(&named, &mut |_, text| {
+            is_plain &= self.plain.contains(&hash(text)) || !self.secrets.is_copied_in(text)
+        });
+        is_plain
+    }
+}
+
+/// The kind and the name. Inputs may lack the namespace.
+pub(super) fn identity(properties: &Properties) -> Option<String> {
+    let name = properties.get("metadata").map_or("", |metadata| text(value::unwrapped(&metadata["name"])));
+    Some(format!("{} {name}", properties.text("kind")?))
+}
+
+/// Remembers the secret fields below a top-level one.
+pub(super) fn learn_fields(secrets: &Redactor, place: &str, key: &str, wrapped: &Value) {
+    match wrapped {
+        _ if value::is_secret(wrapped) => value::each_scalar(wrapped, &mut |inner, text| {
+            secrets.add_field(&field(place, if inner.is_empty() { key } else { inner }, text));
+        }),
+        Value::Array(items) => items.iter().for_each(|item| learn_fields(secrets, place, key, item)),
+        Value::Object(map) => map.iter().for_each(|(key, item)| learn_fields(secrets, place, key, item)),
+        _ => {}
+    }
+}
+
+fn field(place: &str, key: &str, text: &str) -> String {
+    format!("{place} {key}={text}")
+}
+
+fn collect_plain(wrapped: &Value, plain: &mut HashSet<u64>) {
+    match wrapped {
+        _ if value::is_secret(wrapped) => {}
+        Value::String(text) => drop(plain.insert(hash(text))),
+        Value::Number(number) => drop(plain.insert(hash(&number.to_string()))),
+        Value::Array(items) => items.iter().for_each(|item| collect_plain(item, plain)),
+        Value::Object(map) => map.iter().for_each(|(key, item)| {
+            plain.insert(hash(key));
+            collect_plain(item, plain);
+        }),
+        Value::Null | Value::Bool(_) => {}
+    }
+}
+
+fn hash(text: &str) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    text.hash(&mut hasher);
+    hasher.finish()
+}
+
+#[cfg(test)]
+#[path = "copies_tests.rs"]
+mod tests;

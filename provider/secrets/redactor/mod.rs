@@ -1,0 +1,168 @@
+//! Finds secret values in text and in objects. `docs/secrets.md` has the rule.
+
+mod credentials;
+mod decoding;
+mod escapes;
+mod index;
+mod learning;
+mod own_words;
+#[cfg(test)]
+mod tests;
+
+use std::{fmt, ops::Range, sync::Arc};
+
+pub use credentials::is_credential_name;
+use index::{DISTINCT, Index, Match, PIECE, Role, Strength};
+use parking_lot::RwLock;
+use serde_json::Value;
+
+use crate::property::value;
+
+const MASK: &str = "[secret]";
+
+/// A set of secret values. Clones share it, so each sees what is added later.
+#[derive(Clone)]
+pub struct Redactor(Arc<RwLock<Index>>);
+
+impl Default for Redactor {
+    fn default() -> Self {
+        let mut index = Index::default();
+        own_words::BOILERPLATE.iter().for_each(|text| index.insert_public(text));
+        Self(Arc::new(RwLock::new(index)))
+    }
+}
+
+impl Redactor {
+    pub fn is_empty(&self) -> bool {
+        self.0.read().is_empty()
+    }
+
+    pub fn extend(&self, other: &Self) {
+        if !Arc::ptr_eq(&self.0, &other.0) {
+            self.0.write().extend(&other.0.read());
+        }
+    }
+
+    /// Replaces each secret in a message with `[secret]`.
+    pub fn mask(&self, text: &str) -> String {
+        self.mask_unless(text, |found| own_words::is_wording(text, found))
+    }
+
+    /// The same for a text in which no word is ours, such as a log.
+    pub fn mask_foreign(&self, text: &str) -> String {
+        // What is a password in one line is one in the next.
+        credentials::evident(text).into_iter().for_each(|span| self.add_inherited("password", &text[span]));
+        self.mask_unless(text, |_| false)
+    }
+
+    fn mask_unless(&self, text: &str, is_ours: impl Fn(&Match) -> bool) -> String {
+        let found = self.find(text).into_iter().filter(|found| !is_ours(found));
+        let mut spans: Vec<_> = found.map(|it| trimmed(text, it.span)).chain(credentials::evident(text)).collect();
+        spans.sort_by_key(|span| span.start);
+        let (mut masked, mut done) = (String::new(), 0);
+        for span in spans.into_iter().filter(|span| !span.is_empty()) {
+            if span.start >= done {
+                masked.push_str(&text[done..span.start]);
+                masked.push_str(MASK);
+            }
+            done = done.max(span.end);
+        }
+        masked + &text[done..]
+    }
+
+    fn find(&self, text: &str) -> Vec<Match> {
+        let index = self.0.read();
+        let mut found = decoding::find(&index, text);
+        found.retain(|found| !own_words::is_name(&index, text, found));
+        found
+    }
+
+    /// Marks every string and number that holds a secret or a piece of one, and every map with one in a key.
+    pub fn mark(&self, target: &mut Value) {
+        self.mark_where(target, |_| true);
+    }
+
+    /// The same, except for plain words that are secret only through their map.
+    pub fn mark_credentials(&self, target: &mut Value) {
+        self.mark_where(target, |found| found.whole != Some(Strength::Inherited));
+    }
+
+    fn mark_where(&self, target: &mut Value, counts: fn(&Match) -> bool) {
+        let holds_secret = match &mut *target {
+            whole if self.is_empty() || value::is_secret(whole) => false,
+            Value::String(text) => self.find(text).iter().any(counts),
+            // A template that leaves out the quotes makes a number of a secret.
+            Value::Number(number) => self.find(&number.to_string()).iter().any(counts),
+            Value::Array(items) => {
+                items.iter_mut().for_each(|item| self.mark_where(item, counts));
+                false
+            }
+            Value::Object(map) => {
+                map.values_mut().for_each(|item| self.mark_where(item, counts));
+                map.keys().any(|key| self.is_copied_in_key(key))
+            }
+            _ => false,
+        };
+        if holds_secret {
+            *target = value::secret(value::plain(target.take()));
+        }
+    }
+
+    /// Whether a text holds a secret beyond doubt. That is the test for an object that was not made from these
+    /// secrets, and shares ordinary words with them by chance.
+    pub fn is_copied_in(&self, text: &str) -> bool {
+        let is_copy = |Match { span, whole }: Match| {
+            let found = &text[span.clone()];
+            let is_joined = |next: char| next.is_alphanumeric() || "-./_".contains(next);
+            match whole {
+                _ if found.len() < DISTINCT || own_words::is_word(found) => false,
+                Some(Strength::Credential | Strength::Marked) if found.len() < PIECE && is_letters(found) => {
+                    !text[..span.start].ends_with(is_joined) && !text[span.end..].starts_with(is_joined)
+                }
+                Some(Strength::Credential | Strength::Marked) => true,
+                Some(Strength::Inherited) => false,
+                // Certificates have long runs in common.
+                None => {
+                    looks_random(found)
+                        && !["BEGIN CERTIFICATE", "LS0tLS1CRUdJTiBDRVJU"].iter().any(|it| text.contains(it))
+                }
+            }
+        };
+        text.len() >= DISTINCT && self.find(text).into_iter().any(is_copy) && !self.0.read().has(Role::Name, text)
+    }
+
+    /// The same for a key, of which those of a word or two are the API's own.
+    pub fn is_copied_in_key(&self, key: &str) -> bool {
+        let name = key.trim_start_matches("f:");
+        !(name.len() < 2 * PIECE && is_letters(name)) && self.is_copied_in(key)
+    }
+
+    /// Remembers that one field of one object is secret, so that it is known there however short its value is.
+    pub fn add_field(&self, field: &str) {
+        self.0.write().note(Role::Field, field);
+    }
+
+    pub fn has_field(&self, field: &str) -> bool {
+        self.0.read().has(Role::Field, field)
+    }
+}
+
+fn is_letters(text: &str) -> bool {
+    text.bytes().all(|it| it.is_ascii_alphabetic())
+}
+
+fn looks_random(text: &str) -> bool {
+    let is_mixed = |word: &str| !is_letters(word) && !word.bytes().all(|it| it.is_ascii_digit());
+    text.split(|it: char| !it.is_ascii_alphanumeric()).any(|word| word.len() >= PIECE && is_mixed(word))
+}
+
+fn trimmed(text: &str, span: Range<usize>) -> Range<usize> {
+    let found = &text[span.clone()];
+    span.end - found.trim_start().len()..span.start + found.trim_end().len()
+}
+
+impl fmt::Debug for Redactor {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Redactor")
+    }
+}
