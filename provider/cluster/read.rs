@@ -11,6 +11,7 @@ use crate::object::{Gvk, Object, ObjectRef};
 
 /// About 2 MB of Pods.
 const PAGE_SIZE: u32 = 250;
+const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1, application/json";
 
 /// Some objects of one kind.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -20,11 +21,17 @@ pub struct Query {
     pub namespace: Option<String>,
     pub labels: Option<String>,
     pub fields: Option<String>,
+    pub is_metadata_only: bool,
 }
 
 impl Query {
     pub fn new(gvk: Gvk, namespace: Option<&str>) -> Self {
-        Self { gvk, namespace: namespace.map(str::to_owned), labels: None, fields: None }
+        Self { gvk, namespace: namespace.map(str::to_owned), labels: None, fields: None, is_metadata_only: false }
+    }
+
+    /// For a list. A server that cannot do that sends whole objects.
+    pub fn metadata_only(self) -> Self {
+        Self { is_metadata_only: true, ..self }
     }
 
     pub fn labels(self, selector: impl ToString) -> Self {
@@ -127,7 +134,8 @@ impl Cluster {
             ..ListParams::default()
         };
         let build = |resource: &ApiResource| {
-            Request::new(collection(resource, query.namespace.as_deref())?.list(&params), Effect::Read)
+            let request = Request::new(collection(resource, query.namespace.as_deref())?.list(&params), Effect::Read)?;
+            Ok(if query.is_metadata_only { request.accepting(METADATA_LIST) } else { request })
         };
         let reply = self.send_on(&query.gvk, build).await?;
         let list: List = serde_json::from_slice(reply.body()).map_err(|_| Error::Reply("it is not a list".into()))?;

@@ -100,21 +100,8 @@ pub async fn diff(provider: &Provider, call: &Call, mut request: DiffRequest) ->
     let diff = match route {
         Route::Object | Route::Patch => resource::diff(provider, call, request).await?,
         Route::Rendered(_) => rendered::diff(provider, call, request),
-        Route::Release => {
-            release::views::refuse_rename(call, &request.state)?;
-            let state = request.state.clone();
-            let mut diff = release::diff(request);
-            diff.forced =
-                diff.forced || diff.changes.is_empty() && Box::pin(release::is_due(provider, call, &state)).await;
-            diff
-        }
+        Route::Release => Box::pin(release::diff(provider, call, request)).await?,
     };
-    // The engine refuses an import that shows a change.
-    let has_due_crds = provider.releases.note(&call.urn).has_due_crds && declaring::is_at(provider, call, Stage::Kept);
-    let diff = Diff { forced: diff.forced || has_due_crds, ..diff };
-    if matches!(route, Route::Release) && !diff.changes.is_empty() {
-        provider.remember_release_change();
-    }
     if !diff.replaces() {
         declaring::stored(provider, call, &stored);
     }

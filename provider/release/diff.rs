@@ -7,13 +7,32 @@ use super::{
     state,
 };
 use crate::{
+    call::Call,
     fields::compare::{Nulls, compare},
+    lifecycle::Failure,
     lifecycle::{Change, ChangeKind, Diff, DiffRequest},
     object::json::text,
+    ownership::declaration::Stage,
     property::{Properties, PropertyPath, Segment},
+    provider::Provider,
 };
 
-pub fn diff(request: DiffRequest) -> Diff {
+pub async fn diff(provider: &Provider, call: &Call, request: DiffRequest) -> Result<Diff, Failure> {
+    super::views::refuse_rename(call, &request.state)?;
+    let state = request.state.clone();
+    let diff = of_inputs(request);
+    // The engine refuses an import that shows a change.
+    let is_kept = provider.register.declaration(&call.urn).is_some_and(|it| it.stage == Stage::Kept);
+    let forced = diff.forced
+        || diff.changes.is_empty() && super::restore::is_due(provider, call, &state).await
+        || is_kept && provider.releases.note(&call.urn).has_due_crds;
+    if !diff.changes.is_empty() {
+        provider.remember_release_change();
+    }
+    Ok(Diff { forced, ..diff })
+}
+
+fn of_inputs(request: DiffRequest) -> Diff {
     let (diff, needs_upgrade, lacks_marks) = examine(request);
     // With no update, the engine would keep the old outputs, in which a value that is now secret is plain.
     Diff { forced: needs_upgrade || lacks_marks, ..diff }
@@ -132,7 +151,7 @@ mod tests {
         let describe = |(path, change): (PropertyPath, Change)| {
             format!("{path} {:?}{}", change.kind, if change.replaces { " replaces" } else { "" })
         };
-        diff(request).changes.into_iter().map(describe).collect()
+        of_inputs(request).changes.into_iter().map(describe).collect()
     }
 
     #[test]

@@ -45,7 +45,7 @@ impl Drift<'_> {
 
 /// Whether updates put this object back. Its annotation wins over the setting.
 pub fn is_opted_in(manifest: &Object, settings: &Settings) -> bool {
-    manifest.annotation(REMOVE_DRIFT).map_or(settings.helm.remove_drift, |it| it == "true")
+    manifest.annotation(REMOVE_DRIFT).map_or(settings.helm.remove_drift == Some(true), |it| it == "true")
 }
 
 pub async fn find<'a>(call: &Call, storage: &Storage<'_>, objects: &'a [Surveyed<'a>]) -> Vec<Drift<'a>> {

@@ -44,7 +44,7 @@ pub use deploy::create;
 pub use diff::diff;
 use error::Error;
 pub use read::read;
-pub use restore::{is_due, update};
+pub use restore::update;
 
 use crate::{
     call::Call,

@@ -40,7 +40,7 @@ use crate::{
 const ATTEMPTS: usize = 5;
 
 fn is_asked_for(provider: &Provider, state: &Properties) -> bool {
-    provider.settings.helm.remove_drift || state.get(state::REMOVES_DRIFT).is_some()
+    provider.settings.helm.remove_drift == Some(true) || state.get(state::REMOVES_DRIFT).is_some()
 }
 
 /// Whether a release whose inputs are unchanged needs an update. Without the opt-in, this makes no request.

@@ -106,7 +106,7 @@ fn query(gvk: Gvk, given: Properties) -> Result<Query, Error> {
     let identity = |key| Ok::<_, Error>(text_in(&given, key)?.or(text_in(&given["metadata"], key)?));
 
     let (labels, fields) = (text_in(&given, "labelSelector")?, text_in(&given, "fieldSelector")?);
-    let query = Query { gvk, namespace: identity("namespace")?, labels, fields };
+    let query = Query { gvk, namespace: identity("namespace")?, labels, fields, is_metadata_only: false };
     Ok(identity("name")?.iter().fold(query, |query, name| query.field("metadata.name", name)))
 }
 

@@ -77,8 +77,8 @@ pub struct HelmSettings {
     pub repository_config_path: Option<String>,
     pub repository_cache: Option<String>,
     pub suppress_hook_warnings: bool,
-    /// Updates put back what others have changed in a Release's objects.
-    pub remove_drift: bool,
+    /// Whether updates put back what others have changed in a Release's objects. Unset, they do after a refresh.
+    pub remove_drift: Option<bool>,
     /// A Release applies the CRDs of its chart's `crds` directories.
     pub upgrade_crds: bool,
     /// A Release's objects are published as views. It is off under an engine that has none.
@@ -213,7 +213,7 @@ impl Settings {
                 repository_config_path: helm.text("repositoryConfigPath", "PULUMI_K8S_HELM_REPOSITORY_CONFIG_PATH"),
                 repository_cache: helm.text("repositoryCache", "PULUMI_K8S_HELM_REPOSITORY_CACHE"),
                 suppress_hook_warnings: top.on("suppressHelmHookWarnings", "PULUMI_K8S_SUPPRESS_HELM_HOOK_WARNINGS"),
-                remove_drift: top.on("removeReleaseDrift", "PULUMI_K8S_REMOVE_RELEASE_DRIFT"),
+                remove_drift: top.flag("removeReleaseDrift", "PULUMI_K8S_REMOVE_RELEASE_DRIFT"),
                 upgrade_crds: top.on("upgradeHelmCrds", "PULUMI_K8S_UPGRADE_HELM_CRDS"),
                 views: top.on("releaseViews", "PULUMI_K8S_RELEASE_VIEWS"),
                 in_kustomize: environment
