@@ -1,6 +1,6 @@
 //! Makes text safe for a terminal and for Pulumi's CLI. Anyone who can run a Pod writes some of it.
 
-use std::str::Chars;
+use std::{fmt::Display, str::Chars};
 
 const GAP: &str = " ... ";
 const ESCAPE: char = '\u{1b}';
@@ -39,6 +39,29 @@ pub fn shortened(text: &str, longest: usize) -> String {
     }
     let start = text.chars().take(longest - kept_at_end - GAP.len());
     start.chain(GAP.chars()).chain(text.chars().skip(length - kept_at_end)).collect()
+}
+
+/// `a, b and c`, or with more than `limit` items `a, b, c and 4 more`.
+pub fn some_of(items: impl IntoIterator<Item = impl Display>, limit: usize) -> String {
+    let (mut items, rest) = cut(items, limit);
+    items.extend(rest);
+    match items.split_last() {
+        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
+        _ => items.concat(),
+    }
+}
+
+/// Each of the first `limit` items after `start`, such as `"\n  "`, and then `and 4 more` in the same way.
+pub fn some_lines(start: &str, items: impl IntoIterator<Item = impl Display>, limit: usize) -> String {
+    let (items, rest) = cut(items, limit);
+    items.into_iter().chain(rest.map(|rest| format!("and {rest}"))).map(|line| format!("{start}{line}")).collect()
+}
+
+fn cut(items: impl IntoIterator<Item = impl Display>, limit: usize) -> (Vec<String>, Option<String>) {
+    let mut items = items.into_iter().fuse();
+    let shown = items.by_ref().take(limit).map(|item| item.to_string()).collect();
+    let rest = items.count();
+    (shown, (rest > 0).then(|| format!("{rest} more")))
 }
 
 fn without_escapes(text: &str) -> String {
@@ -106,6 +129,16 @@ mod tests {
             ("  at größe (main.js:1)", "  at größe (main.js:1)"),
         ] {
             assert_eq!(colourless(raw), cleaned, "{raw:?}");
+        }
+    }
+
+    #[test]
+    fn a_long_list_counts_what_it_leaves_out() {
+        for (count, text) in [(0, ""), (1, "1"), (2, "1 and 2"), (3, "1, 2 and 3"), (7, "1, 2, 3 and 4 more")] {
+            assert_eq!(some_of(1..=count, 3), text);
+        }
+        for (count, text) in [(0, ""), (2, "\n 1\n 2"), (3, "\n 1\n 2\n and 1 more")] {
+            assert_eq!(some_lines("\n ", 1..=count, 2), text);
         }
     }
 

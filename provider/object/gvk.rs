@@ -80,6 +80,11 @@ impl ObjectRef {
         Self::new(gvk, Some(namespace), name)
     }
 
+    /// Whether both name one object, which the server may serve in several API versions.
+    pub fn is_same(&self, other: &Self) -> bool {
+        self.gvk.is(&other.gvk.group, &other.gvk.kind) && self.namespace == other.namespace && self.name == other.name
+    }
+
     pub fn id(&self) -> String {
         match &self.namespace {
             Some(namespace) => format!("{namespace}/{}", self.name),
@@ -103,6 +108,22 @@ mod tests {
         let gvk = Gvk::from_token("kubernetes:core/v1:Pod").unwrap();
         assert_eq!(gvk.api_version(), "v1");
         assert_eq!(gvk.token(), "kubernetes:core/v1:Pod");
+    }
+
+    #[test]
+    fn an_object_is_the_same_in_another_api_version_only() {
+        let at = |api_version, kind, id| ObjectRef::from_id(Gvk::new(api_version, kind), id);
+        let widget = at("a.io/v1", "Widget", "shop/web");
+        assert!(widget.is_same(&at("a.io/v2", "Widget", "shop/web")));
+        for other in [
+            at("b.io/v1", "Widget", "shop/web"),
+            at("a.io/v1", "Gadget", "shop/web"),
+            at("a.io/v1", "Widget", "lab/web"),
+            at("a.io/v1", "Widget", "web"),
+            at("a.io/v1", "Widget", "shop/api"),
+        ] {
+            assert!(!widget.is_same(&other), "{other:?}");
+        }
     }
 
     #[test]
