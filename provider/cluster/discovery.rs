@@ -25,9 +25,9 @@ pub struct ApiResource {
 
 /// The last answer for each group version. Each has its own lock, so one that is down holds up no other.
 #[derive(Default)]
-pub struct Discovery(Mutex<HashMap<String, Arc<tokio::sync::Mutex<Option<Answer>>>>>);
+pub struct Discovery(Mutex<HashMap<String, Arc<tokio::sync::Mutex<Option<Discovered>>>>>);
 
-struct Answer {
+struct Discovered {
     /// When a list was asked for, or when the asking failed.
     at: Instant,
     resources: Result<Vec<ApiResource>, Error>,
@@ -72,7 +72,7 @@ impl Cluster {
     }
 
     async fn discover(&self, gvk: &Gvk, may_be_old: bool) -> Result<ApiResource, Error> {
-        let find = |answer: &Answer| {
+        let find = |answer: &Discovered| {
             let found = answer.resources.as_ref().map_err(Error::clone)?.iter().find(|it| it.gvk.kind == gvk.kind);
             found.cloned().ok_or_else(|| Error::UnknownKind(gvk.clone()))
         };
@@ -87,7 +87,7 @@ impl Cluster {
         }
         let began = Instant::now();
         let resources = self.group_version(gvk, Effect::Read).await;
-        find(last.insert(Answer { at: if resources.is_ok() { began } else { Instant::now() }, resources }))
+        find(last.insert(Discovered { at: if resources.is_ok() { began } else { Instant::now() }, resources }))
     }
 
     /// The kinds in the group version of `gvk`.

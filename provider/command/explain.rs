@@ -57,7 +57,7 @@ async fn explain(inspector: &Inspector, object: Object) -> Answer {
         Err(error) => return Answer::of_error(&target, error),
     };
     let (until, remarks) = (goal.until.clone(), Remarks::default());
-    let audience = Audience { cancel: &Default::default(), say: &|it| remarks.hear(it) };
+    let audience = Audience { cancel: &Default::default(), say: &|it| remarks.add(it) };
     let outcome = inspector.waiter.run(Machine::single_look(goal, &Causes), audience).await;
     Answer::of_outcome(&until, outcome, remarks)
 }

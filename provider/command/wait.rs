@@ -145,7 +145,7 @@ async fn wait_for_one(
         Notice::Status(line) if !terms.quiet && !line.is_empty() => {
             writeln!(io::stderr(), "{reference}: {}", Shown::message(line)).ok();
         }
-        message => remarks.hear(message),
+        message => remarks.add(message),
     };
     let outcome = inspector.waiter.run(Machine::new(goal, &Causes), Audience { cancel, say: &say }).await;
     Ok(Answer::of_outcome(&until, outcome, remarks))

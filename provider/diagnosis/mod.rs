@@ -35,7 +35,7 @@ pub use excerpt::Excerpt;
 pub use ground::Ground;
 pub use job::logs_at_risk;
 pub use layout::{Cause, Report};
-pub use network::listener::{Doubt, doubts};
+pub use network::listener::{PortCheck, port_checks};
 pub use pod::is_stuck;
 use walk::Walk;
 

@@ -23,18 +23,18 @@ pub enum Nulls {
 /// The paths of what is deleted are those in `old`, and all others those in `new`. A Kubernetes object is told by its
 /// `apiVersion` and `kind`, and its lists are then compared by their merge keys.
 pub fn compare(old: &Value, new: &Value, nulls: Nulls) -> Vec<(PropertyPath, ChangeKind)> {
-    let mut walk = Walk { nulls, path: PropertyPath::default(), found: Vec::new() };
-    walk.visit(Some(old), Some(new), Field::root(&Gvk::new(text(&new["apiVersion"]), text(&new["kind"]))));
-    walk.found
+    let mut differ = Differ { nulls, path: PropertyPath::default(), found: Vec::new() };
+    differ.visit(Some(old), Some(new), Field::root(&Gvk::new(text(&new["apiVersion"]), text(&new["kind"]))));
+    differ.found
 }
 
-struct Walk {
+struct Differ {
     nulls: Nulls,
     path: PropertyPath,
     found: Vec<(PropertyPath, ChangeKind)>,
 }
 
-impl Walk {
+impl Differ {
     fn visit(&mut self, old: Option<&Value>, new: Option<&Value>, field: Field) {
         let is_present = |value: &&Value| self.nulls == Nulls::Significant || !value.is_null();
         let kind = match (old.filter(is_present), new.filter(is_present)) {

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::{Change, Lookup, Outlook, makers, outline, pod_security, scopes};
+use super::{Change, Lookup, PlannedCluster, pod_security, scopes, side_effects, trim};
 use crate::{
     diagnosis::{
         ground::Ground,
@@ -18,7 +18,7 @@ const ADMISSION: &str = "admissionregistration.k8s.io";
 
 #[derive(Clone, Debug)]
 pub enum Trial {
-    /// The Pod's outline, with its defaults and what was injected.
+    /// The Pod's trimmed copy, with its defaults and what was injected.
     Admitted(Object),
     Refused {
         message: String,
@@ -78,7 +78,7 @@ impl TrialPod {
     }
 
     pub fn admitted(reply: &Object) -> Trial {
-        Trial::Admitted(outline(reply))
+        Trial::Admitted(trim(reply))
     }
 
     pub fn refused(self, message: &str) -> Trial {
@@ -86,37 +86,37 @@ impl TrialPod {
     }
 }
 
-pub(super) fn finding(change: &Change, outlook: &Outlook<'_>) -> Option<Finding> {
+pub(super) fn finding(change: &Change, cluster: &PlannedCluster<'_>) -> Option<Finding> {
     let workload = &*change.object;
     let tried = match &change.trial {
-        Some(Trial::Refused { message, is_exact }) => lasting(workload, message, *is_exact, outlook),
+        Some(Trial::Refused { message, is_exact }) => lasting(workload, message, *is_exact, cluster),
         _ => None,
     };
     tried
-        .or_else(|| by_new_label(workload, outlook))
-        .or_else(|| by_new_limits(workload, outlook))
-        .or_else(|| by_new_quota(change, outlook))
+        .or_else(|| by_new_label(workload, cluster))
+        .or_else(|| by_new_limits(workload, cluster))
+        .or_else(|| by_new_quota(change, cluster))
 }
 
-fn lasting(workload: &Object, message: &str, is_exact: bool, outlook: &Outlook<'_>) -> Option<Finding> {
+fn lasting(workload: &Object, message: &str, is_exact: bool, cluster: &PlannedCluster<'_>) -> Option<Finding> {
     let namespace = workload.namespace();
-    let stays = |kind| !outlook.planned.touches(&Gvk::new("v1", kind), namespace);
-    let exists = |kind| outlook.has_any(kind, namespace);
+    let stays = |kind| !cluster.planned.touches(&Gvk::new("v1", kind), namespace);
+    let exists = |kind| cluster.has_any(kind, namespace);
     // The Pod's name is random.
     let finding = refused(workload, message.split_once("\" is invalid: ").map_or(message, |(_, reason)| reason));
     let holds = match Ground::of(message) {
-        Ground::PodSecurity => relabelled(workload, outlook) == Some(false),
+        Ground::PodSecurity => relabelled(workload, cluster) == Some(false),
         Ground::OutOfRange => stays("LimitRange") && exists("LimitRange"),
         Ground::Unstated(_) => {
-            stays("LimitRange") && stays("ResourceQuota") && exists("ResourceQuota") && (outlook.is_whole || is_exact)
+            stays("LimitRange") && stays("ResourceQuota") && exists("ResourceQuota") && (cluster.is_whole || is_exact)
         }
-        _ if !is_exact || may_change_policies(workload, outlook) => false,
+        _ if !is_exact || may_change_policies(workload, cluster) => false,
         Ground::Policy(name) => {
             // The controller asks under another identity than the preview does.
-            let policy = outlook.get(&format!("{ADMISSION}/v1"), "ValidatingAdmissionPolicy", None, name);
+            let policy = cluster.get(&format!("{ADMISSION}/v1"), "ValidatingAdmissionPolicy", None, name);
             let text = if let Lookup::Found(policy) = policy { policy.value().to_string() } else { return None };
             let is_adjustable =
-                text.contains("paramKind") && outlook.planned.all().any(|it| it.object.kind() == "ConfigMap");
+                text.contains("paramKind") && cluster.planned.all().any(|it| it.object.kind() == "ConfigMap");
             !text.contains("userInfo") && !text.contains("authorizer") && !is_adjustable
         }
         Ground::Webhook if message.contains("denied the request") => {
@@ -127,19 +127,19 @@ fn lasting(workload: &Object, message: &str, is_exact: bool, outlook: &Outlook<'
     holds.then_some(finding)
 }
 
-fn may_change_policies(workload: &Object, outlook: &Outlook<'_>) -> bool {
-    outlook.planned.all().map(|it| &*it.object).any(|it| {
+fn may_change_policies(workload: &Object, cluster: &PlannedCluster<'_>) -> bool {
+    cluster.planned.all().map(|it| &*it.object).any(|it| {
         it.gvk().group == ADMISSION
-            || makers::has_operator(it)
+            || side_effects::has_operator(it)
             || (it.gvk().is("", "Namespace") && Some(it.name()) == workload.namespace())
     })
 }
 
 /// Whether the run changes what Pod Security enforces in its namespace.
-fn relabelled(workload: &Object, outlook: &Outlook<'_>) -> Option<bool> {
+fn relabelled(workload: &Object, cluster: &PlannedCluster<'_>) -> Option<bool> {
     let name = workload.namespace()?;
-    let Lookup::Found(namespace) = outlook.get("v1", "Namespace", None, name) else { return None };
-    let Some(change) = outlook.planned.namespace(Some(name)) else {
+    let Lookup::Found(namespace) = cluster.get("v1", "Namespace", None, name) else { return None };
+    let Some(change) = cluster.planned.namespace(Some(name)) else {
         return Some(false);
     };
     let before = change.before.as_deref();
@@ -147,16 +147,16 @@ fn relabelled(workload: &Object, outlook: &Outlook<'_>) -> Option<bool> {
 }
 
 /// No dry run can ask a namespace that is yet to be made or labelled.
-fn by_new_label(workload: &Object, outlook: &Outlook<'_>) -> Option<Finding> {
-    let namespace = &outlook.planned.namespace(workload.namespace())?.object;
+fn by_new_label(workload: &Object, cluster: &PlannedCluster<'_>) -> Option<Finding> {
+    let namespace = &cluster.planned.namespace(workload.namespace())?.object;
     let violation = pod_security::violation(namespace, template::spec(workload))
-        .filter(|_| relabelled(workload, outlook) == Some(true))?;
+        .filter(|_| relabelled(workload, cluster) == Some(true))?;
     // A mutating webhook may mend it, and the cluster may exempt it.
     Some(Finding { level: Level::Warning, ..refused(workload, &violation) })
 }
 
-fn by_new_limits(workload: &Object, outlook: &Outlook<'_>) -> Option<Finding> {
-    let ranges = written_beside(workload, "LimitRange", outlook);
+fn by_new_limits(workload: &Object, cluster: &PlannedCluster<'_>) -> Option<Finding> {
+    let ranges = written_beside(workload, "LimitRange", cluster);
     let limits = ranges.iter().flat_map(|it| it.list_at("/spec/limits")).filter(|it| it["type"] == "Container");
     let amount = |value: &Value| Quantity::from_value(value).ok().map(Quantity::nanos);
     for limit in limits {
@@ -180,15 +180,15 @@ fn by_new_limits(workload: &Object, outlook: &Outlook<'_>) -> Option<Finding> {
 }
 
 /// A quota on CPU or memory makes every container state its amount.
-fn by_new_quota(change: &Change, outlook: &Outlook<'_>) -> Option<Finding> {
+fn by_new_quota(change: &Change, cluster: &PlannedCluster<'_>) -> Option<Finding> {
     let workload = &*change.object;
     let spec = template::spec(change.admitted().unwrap_or(workload));
     let is_open = |it: &Value| !it.is_object() || contains_unknown(&it["resources"]);
-    if !outlook.is_whole || !spec["resources"].is_null() || template::containers(template::spec(workload)).any(is_open)
+    if !cluster.is_whole || !spec["resources"].is_null() || template::containers(template::spec(workload)).any(is_open)
     {
         return None;
     }
-    let mut quotas = written_beside(workload, "ResourceQuota", outlook).into_iter();
+    let mut quotas = written_beside(workload, "ResourceQuota", cluster).into_iter();
     let reason = quotas.find_map(|quota| {
         quota.at("/spec/hard").filter(|_| scopes::cover(quota, spec))?.as_object()?.keys().find_map(|key| {
             let (side, name) = key.split_once('.').unwrap_or(("requests", key));
@@ -198,16 +198,16 @@ fn by_new_quota(change: &Change, outlook: &Outlook<'_>) -> Option<Finding> {
         })
     })?;
     let any_range = ObjectRef::new(Gvk::new("v1", "LimitRange"), workload.namespace(), "");
-    let may_get_defaults = !outlook.list("v1", "LimitRange", workload.namespace())?.is_empty()
-        || outlook.planned.touches(&any_range.gvk, workload.namespace())
-        || makers::may_make(outlook.planned, &any_range);
+    let may_get_defaults = !cluster.list("v1", "LimitRange", workload.namespace())?.is_empty()
+        || cluster.planned.touches(&any_range.gvk, workload.namespace())
+        || side_effects::may_create(cluster.planned, &any_range);
     // A Pod that comes before the quota gets in.
     (!may_get_defaults).then(|| Finding { level: Level::Warning, ..refused(workload, &reason) })
 }
 
 /// Those of a core kind that the run is known to write to the workload's namespace, as they are to be.
-fn written_beside<'a>(workload: &Object, kind: &str, outlook: &Outlook<'a>) -> Vec<&'a Object> {
+fn written_beside<'a>(workload: &Object, kind: &str, cluster: &PlannedCluster<'a>) -> Vec<&'a Object> {
     let namespace = workload.namespace().filter(|it| !is_unknown_text(it));
-    let all = outlook.planned.of_kind(&Gvk::new("v1", kind), namespace).into_iter().map(|it| &*it.object);
-    all.filter(|it| it.namespace() == namespace && !outlook.planned.is_vague(&it.reference())).collect()
+    let all = cluster.planned.of_kind(&Gvk::new("v1", kind), namespace).into_iter().map(|it| &*it.object);
+    all.filter(|it| it.namespace() == namespace && !cluster.planned.is_vague(&it.reference())).collect()
 }

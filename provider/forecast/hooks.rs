@@ -1,12 +1,12 @@
 //! A hook that needs an object of its own release, which Helm creates only when the hook is done.
 
-use super::{Change, Lookup, Outlook, makers};
+use super::{Change, Lookup, PlannedCluster, side_effects};
 use crate::{
     object::{pod_needs, template},
     readiness::{Finding, Level},
 };
 
-pub(super) fn finding(hook: &Change, outlook: &Outlook<'_>) -> Option<Finding> {
+pub(super) fn finding(hook: &Change, cluster: &PlannedCluster<'_>) -> Option<Finding> {
     // Helm waits for no other kind.
     if hook.precedes.is_empty() || !matches!(hook.object.kind(), "Job" | "Pod") {
         return None;
@@ -15,8 +15,8 @@ pub(super) fn finding(hook: &Change, outlook: &Outlook<'_>) -> Option<Finding> {
         let target = it.target(hook.object.namespace());
         hook.precedes.contains(&target)
             && !it.is_pull_secret()
-            && matches!(outlook.read(&target), Lookup::Absent)
-            && !makers::may_make(outlook.planned, &target)
+            && matches!(cluster.read(&target), Lookup::Absent)
+            && !side_effects::may_create(cluster.planned, &target)
     })?;
     let cause = format!(
         "{} \"{}\" does not exist until this hook is done, and {} needs it",

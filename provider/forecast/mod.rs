@@ -6,28 +6,28 @@
 mod admission;
 mod amounts;
 mod hooks;
-mod makers;
-mod outline;
-mod outlook;
 mod planned;
+mod planned_cluster;
 mod pod_security;
 mod ports;
 mod quota;
 mod references;
 mod scopes;
+mod side_effects;
 mod storage;
 mod surge;
 #[cfg(test)]
 mod tests;
+mod trim;
 mod wiring;
 
 use std::{collections::HashSet, fmt};
 
 pub use admission::{Trial, TrialPod};
-pub use outline::outline;
-use outlook::Lookup;
-pub use outlook::Outlook;
 pub use planned::{Change, Planned};
+use planned_cluster::Lookup;
+pub use planned_cluster::PlannedCluster;
+pub use trim::trim;
 
 use crate::{
     diagnosis::scheduling::placement,
@@ -73,38 +73,38 @@ pub fn is_checked(change: &Change) -> bool {
 }
 
 /// For a change that [`is_checked`].
-pub fn of_change(change: &Change, outlook: &Outlook<'_>) -> Vec<Forecast> {
+pub fn of_change(change: &Change, cluster: &PlannedCluster<'_>) -> Vec<Forecast> {
     let object = &*change.object;
     let mut all = match object.kind() {
-        "HorizontalPodAutoscaler" => about(object, "scale", wiring::of_autoscaler(object, outlook)),
-        "Ingress" => about(object, "serve", wiring::of_ingress(change, outlook)),
+        "HorizontalPodAutoscaler" => about(object, "scale", wiring::of_autoscaler(object, cluster)),
+        "Ingress" => about(object, "serve", wiring::of_ingress(change, cluster)),
         "PersistentVolumeClaim" => {
-            [about(object, "be bound", storage::unbound(object, outlook)), amounts::of_claim(object, object.value())]
+            [about(object, "be bound", storage::unbound(object, cluster)), amounts::of_claim(object, object.value())]
                 .concat()
         }
-        "Service" => about(object, "serve", wiring::of_service(object, outlook).unwrap_or_default()),
-        _ => of_workload(change, outlook),
+        "Service" => about(object, "serve", wiring::of_service(object, cluster).unwrap_or_default()),
+        _ => of_workload(change, cluster),
     };
     let mut said = HashSet::new();
-    all.retain(|it| said.insert(it.to_string()) && !has_no_node(object, outlook));
+    all.retain(|it| said.insert(it.to_string()) && !has_no_node(object, cluster));
     all
 }
 
 /// Such as a chart's DaemonSet for Windows. Like a workload with no replicas, it starts nothing.
-fn has_no_node(workload: &Object, outlook: &Outlook<'_>) -> bool {
+fn has_no_node(workload: &Object, cluster: &PlannedCluster<'_>) -> bool {
     let is_selected = |node: &&Object| placement::selects(template::spec(workload), node);
-    workload.kind() == "DaemonSet" && outlook.live("v1", "Node", None).is_some_and(|all| !all.iter().any(is_selected))
+    workload.kind() == "DaemonSet" && cluster.live("v1", "Node", None).is_some_and(|all| !all.iter().any(is_selected))
 }
 
-fn of_workload(change: &Change, outlook: &Outlook<'_>) -> Vec<Forecast> {
+fn of_workload(change: &Change, cluster: &PlannedCluster<'_>) -> Vec<Forecast> {
     let workload = &*change.object;
-    let mut findings = references::findings(workload, outlook);
-    findings.extend(hooks::finding(change, outlook));
-    findings.extend(admission::finding(change, outlook));
-    findings.extend(storage::of_templates(change, outlook));
+    let mut findings = references::findings(workload, cluster);
+    findings.extend(hooks::finding(change, cluster));
+    findings.extend(admission::finding(change, cluster));
+    findings.extend(storage::of_templates(change, cluster));
     let (unready, unwatched): (Vec<_>, Vec<_>) =
         wiring::of_probes(workload).into_iter().partition(|it| it.level == Level::Stuck);
-    let room = quota::finding(change, outlook).or_else(|| surge::finding(change, outlook));
+    let room = quota::finding(change, cluster).or_else(|| surge::finding(change, cluster));
     [
         about(workload, "start", findings),
         amounts::of_workload(workload),
@@ -116,17 +116,17 @@ fn of_workload(change: &Change, outlook: &Outlook<'_>) -> Vec<Forecast> {
 }
 
 /// The workloads of a namespace that the run leaves as they are, and takes something from.
-pub fn of_losses(namespace: &str, outlook: &Outlook<'_>) -> Vec<Forecast> {
+pub fn of_losses(namespace: &str, cluster: &PlannedCluster<'_>) -> Vec<Forecast> {
     let lasting = template::WORKLOADS.iter().filter(|(_, kind)| *kind != "Job");
-    let lists: Vec<_> = lasting.filter_map(|(version, kind)| outlook.list(version, kind, Some(namespace))).collect();
+    let lists: Vec<_> = lasting.filter_map(|(version, kind)| cluster.list(version, kind, Some(namespace))).collect();
     let is_left = |it: &&Object| {
         template::replicas(it) > 0
-            && !outlook.planned.is_vague(&it.reference())
-            && outlook.planned.change(&it.reference()).is_none_or(|change| !change.starts_pods)
+            && !cluster.planned.is_vague(&it.reference())
+            && cluster.planned.change(&it.reference()).is_none_or(|change| !change.starts_pods)
     };
     let left = lists.into_iter().flatten().filter(is_left);
-    let losses = left.map(|it| (it, references::losses(it, outlook)));
-    let felt = losses.filter(|(it, lost)| !lost.is_empty() && !has_no_node(it, outlook));
+    let losses = left.map(|it| (it, references::losses(it, cluster)));
+    let felt = losses.filter(|(it, lost)| !lost.is_empty() && !has_no_node(it, cluster));
     felt.flat_map(|(it, lost)| about(it, "start new Pods", lost)).collect()
 }
 

@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::Value;
 
-use super::{Trial, outline};
+use super::{Trial, trim};
 use crate::{
     diagnosis::rollout::starts_new_pod_first,
     object::{Gvk, Object, ObjectRef, pod_needs, template},
@@ -17,9 +17,9 @@ use crate::{
 /// One object that is to be written.
 #[derive(Clone, Debug)]
 pub struct Change {
-    /// Its outline.
+    /// Its trimmed copy.
     pub object: Arc<Object>,
-    /// The outline of what it was declared as before, unless it is to be created.
+    /// The trimmed copy of what it was declared as before, unless it is to be created.
     pub before: Option<Arc<Object>>,
     /// It replaces Pods that run now.
     pub rolls: bool,
@@ -33,7 +33,7 @@ pub struct Change {
 impl Change {
     /// `live_replicas` stays in force unless the program changes the count.
     pub fn new(before: Option<&Object>, object: &Object, live_replicas: Option<i64>) -> Self {
-        let mut own = outline(object);
+        let mut own = trim(object);
         let is_same = |pointer| before.is_some_and(|before| before.at(pointer) == object.at(pointer));
         if let Some(replicas) = live_replicas.filter(|_| is_same("/spec/replicas")) {
             own.set(&["spec", "replicas"], replicas);
@@ -45,7 +45,7 @@ impl Change {
         let starts_pods = template::replicas(&own) > 0 && (has_new_template || grows) && !is_running;
         Self {
             object: own.into(),
-            before: before.map(|it| outline(it).into()),
+            before: before.map(|it| trim(it).into()),
             rolls: starts_pods && has_new_template && before.is_some(),
             starts_pods,
             trial: None,
@@ -54,7 +54,7 @@ impl Change {
     }
 
     /// As another provider has told it, which judges it too.
-    pub fn of_outlines(before: Option<Object>, object: Object) -> Self {
+    pub fn of_trimmed(before: Option<Object>, object: Object) -> Self {
         Self {
             object: object.into(),
             before: before.map(Arc::new),
@@ -87,7 +87,7 @@ impl Change {
     }
 }
 
-/// Of an outline. `None` if they are not known yet.
+/// Of a trimmed copy. `None` if they are not known yet.
 pub(super) fn keys(config: &Object) -> Option<Vec<&str>> {
     Some(config.at("/data").and_then(Value::as_object)?.keys().map(String::as_str).collect())
 }

@@ -15,7 +15,7 @@ use crate::{
     readiness::{Finding, Level, pod},
 };
 
-/// Where an outline has what [`mentioned`] has found in a container.
+/// Where a trimmed copy has what [`mentioned`] has found in a container.
 pub(super) const MENTIONED: &str = "mentionedPorts";
 
 /// `None` without Pods.

@@ -2,24 +2,24 @@
 //!
 //! Where an amount is not known, the count errs towards room.
 
-use super::{Change, Outlook, Trial, makers, scopes};
+use super::{Change, PlannedCluster, Trial, scopes, side_effects};
 use crate::{
     diagnosis::{quota::requested, rollout, scheduling::demand::share, wording::count},
     object::{Gvk, Object, Quantity, template},
     readiness::{Finding, Level, pod, workload},
 };
 
-pub(super) fn finding(change: &Change, outlook: &Outlook<'_>) -> Option<Finding> {
+pub(super) fn finding(change: &Change, cluster: &PlannedCluster<'_>) -> Option<Finding> {
     let workload = &*change.object;
     if change.rolls && keeps_old_pods(workload) {
         return None;
     }
-    let mut quotas = outlook.list("v1", "ResourceQuota", workload.namespace())?;
-    quotas.retain(|it| it.namespace() == workload.namespace() && !outlook.planned.is_vague(&it.reference()));
+    let mut quotas = cluster.list("v1", "ResourceQuota", workload.namespace())?;
+    quotas.retain(|it| it.namespace() == workload.namespace() && !cluster.planned.is_vague(&it.reference()));
     quotas.into_iter().find_map(|quota| {
         let mut limits = quota.at("/spec/hard")?.as_object()?.iter();
         limits.find_map(|(resource, hard)| {
-            Budget { quota, resource, hard: Quantity::from_value(hard).ok()?, outlook }.exceeded(change)
+            Budget { quota, resource, hard: Quantity::from_value(hard).ok()?, cluster }.exceeded(change)
         })
     })
 }
@@ -36,12 +36,12 @@ struct Budget<'a> {
     quota: &'a Object,
     resource: &'a str,
     hard: Quantity,
-    outlook: &'a Outlook<'a>,
+    cluster: &'a PlannedCluster<'a>,
 }
 
 impl Budget<'_> {
     fn exceeded(&self, change: &Change) -> Option<Finding> {
-        let Self { quota, resource, hard, outlook } = *self;
+        let Self { quota, resource, hard, cluster } = *self;
         let (workload, name) = (&*change.object, quota.name());
         let (each, replicas) = (self.each(change), template::replicas(workload));
         if each == 0 {
@@ -64,23 +64,23 @@ impl Budget<'_> {
             return Some(Finding::new(level, cause).next("ask for less, or raise the quota"));
         }
         let is_blocked = change.surges() && self.held(change) > 0 && self.held(change).saturating_add(each) > room;
-        (is_blocked && outlook.pods_of(workload).len() <= usize::try_from(replicas).unwrap_or_default())
+        (is_blocked && cluster.pods_of(workload).len() <= usize::try_from(replicas).unwrap_or_default())
             .then(|| rollout::in_own_way(workload, &format!("the {resource} of ResourceQuota \"{name}\"")))
     }
 
     /// What other Pods go on using, and what the run's other workloads ask for on top of that.
     fn others(&self, change: &Change) -> Option<(i128, i128)> {
-        let (planned, namespace) = (self.outlook.planned, change.object.namespace());
+        let (planned, namespace) = (self.cluster.planned, change.object.namespace());
         // Until the plan is whole, any other Pod may yet be scaled away.
-        let may_shrink = !self.outlook.is_whole
+        let may_shrink = !self.cluster.is_whole
             || planned.hides_pods(namespace)
             || planned.removes_pods(namespace)
-            || planned.all().any(|it| it.before.is_some() && makers::has_operator(&it.object));
+            || planned.all().any(|it| it.before.is_some() && side_effects::has_operator(&it.object));
         if may_shrink {
             return Some((0, 0));
         }
         // A Job gives its share back in any case.
-        let pods = self.outlook.live("v1", "Pod", namespace)?;
+        let pods = self.cluster.live("v1", "Pod", namespace)?;
         let running = pods.into_iter().filter(|it| pod::is_live(it) && it.label("job-name").is_none());
         let (mut staying, mut coming) = (running.map(|it| self.share(it)).sum::<i128>() - self.held(change), 0_i128);
         for kind in ["DaemonSet", "Deployment", "ReplicaSet", "StatefulSet"] {
@@ -103,7 +103,7 @@ impl Budget<'_> {
     }
 
     fn held(&self, change: &Change) -> i128 {
-        self.outlook.pods_of(&change.object).into_iter().map(|it| self.share(it)).sum()
+        self.cluster.pods_of(&change.object).into_iter().map(|it| self.share(it)).sum()
     }
 
     fn wanted(&self, change: &Change) -> i128 {
@@ -112,10 +112,10 @@ impl Budget<'_> {
 
     /// The dry run knows best, unless the run changes the LimitRange that has given the Pod its defaults.
     fn each(&self, change: &Change) -> i128 {
-        let (outlook, workload) = (self.outlook, &*change.object);
+        let (cluster, workload) = (self.cluster, &*change.object);
         let keeps_defaults = || {
-            !outlook.planned.touches(&Gvk::new("v1", "LimitRange"), workload.namespace())
-                && (outlook.is_whole || outlook.has_any("LimitRange", workload.namespace()))
+            !cluster.planned.touches(&Gvk::new("v1", "LimitRange"), workload.namespace())
+                && (cluster.is_whole || cluster.has_any("LimitRange", workload.namespace()))
         };
         let tried = match &change.trial {
             Some(Trial::Admitted(pod)) => Some(self.share(pod)),

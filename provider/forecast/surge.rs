@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Change, Lookup, Outlook};
+use super::{Change, Lookup, PlannedCluster};
 use crate::{
     diagnosis::{
         rollout::in_own_way,
@@ -15,16 +15,16 @@ use crate::{
     readiness::{Finding, Level, pod},
 };
 
-pub(super) fn finding(change: &Change, outlook: &Outlook<'_>) -> Option<Finding> {
+pub(super) fn finding(change: &Change, cluster: &PlannedCluster<'_>) -> Option<Finding> {
     let workload = &*change.object;
     if !change.surges() {
         return None;
     }
-    if let Some(claim) = single_pod_claim(workload, outlook) {
+    if let Some(claim) = single_pod_claim(workload, cluster) {
         return Some(in_own_way(workload, &claim));
     }
-    let finding = in_own_way(workload, &every_node_taken(change, outlook)?);
-    let nodes = outlook.live("v1", "Node", None)?;
+    let finding = in_own_way(workload, &every_node_taken(change, cluster)?);
+    let nodes = cluster.live("v1", "Node", None)?;
     let is_provisioned = |node: &&Object| node.labels().iter().any(|(key, _)| key.starts_with("karpenter.sh/"));
     let is_in_cloud = |node: &&Object| {
         node.str_at("/spec/providerID").is_some_and(|id| !["kind:", "k3s:"].iter().any(|local| id.starts_with(local)))
@@ -41,8 +41,8 @@ pub(super) fn finding(change: &Change, outlook: &Outlook<'_>) -> Option<Finding>
 }
 
 /// The old Pods that keep what they have on a node until a new one is ready.
-fn lasting_pods<'a>(workload: &Object, outlook: &Outlook<'a>) -> Vec<&'a Object> {
-    let mut pods = outlook.pods_of(workload);
+fn lasting_pods<'a>(workload: &Object, cluster: &PlannedCluster<'a>) -> Vec<&'a Object> {
+    let mut pods = cluster.pods_of(workload);
     pods.retain(|it| placement::is_placed(it));
     if workload.kind() == "DaemonSet" {
         // It replaces a Pod that is not ready at once.
@@ -54,17 +54,17 @@ fn lasting_pods<'a>(workload: &Object, outlook: &Outlook<'a>) -> Vec<&'a Object>
     pods
 }
 
-fn single_pod_claim(workload: &Object, outlook: &Outlook<'_>) -> Option<String> {
+fn single_pod_claim(workload: &Object, cluster: &PlannedCluster<'_>) -> Option<String> {
     let name = claims(template::spec(workload)).find(|name| {
-        matches!(outlook.get("v1", "PersistentVolumeClaim", workload.namespace(), name), Lookup::Found(claim)
+        matches!(cluster.get("v1", "PersistentVolumeClaim", workload.namespace(), name), Lookup::Found(claim)
             if placement::is_for_one_pod(claim))
-            && lasting_pods(workload, outlook).iter().any(|old| claims(template::spec(old)).any(|it| it == *name))
+            && lasting_pods(workload, cluster).iter().any(|old| claims(template::spec(old)).any(|it| it == *name))
     })?;
     Some(format!("the ReadWriteOncePod claim \"{name}\""))
 }
 
 /// By a host port or by anti-affinity, on each node that the new Pod may run on.
-fn every_node_taken(change: &Change, outlook: &Outlook<'_>) -> Option<String> {
+fn every_node_taken(change: &Change, cluster: &PlannedCluster<'_>) -> Option<String> {
     let workload = &*change.object;
     let spec = template::spec(change.admitted().unwrap_or(workload));
     let is_plain =
@@ -76,7 +76,7 @@ fn every_node_taken(change: &Change, outlook: &Outlook<'_>) -> Option<String> {
     if is_open || (ports.is_empty() && terms.is_empty()) {
         return None;
     }
-    let (old, nodes) = (lasting_pods(workload, outlook), outlook.live("v1", "Node", None)?);
+    let (old, nodes) = (lasting_pods(workload, cluster), cluster.live("v1", "Node", None)?);
     let node_of = |pod: &Object| nodes.iter().find(|node| pod.str_at("/spec/nodeName") == Some(node.name()));
     let fitting: Vec<_> = nodes.iter().filter(|node| may_run_on(spec, node)).collect();
     // A DaemonSet's new Pod goes to the very node of the old one.

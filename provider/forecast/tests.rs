@@ -33,8 +33,8 @@ fn causes(changes: Vec<Change>, live: &[Object], is_whole: bool) -> Vec<String> 
     let (mut planned, mut views, first) = (Planned::default(), BTreeMap::new(), changes[0].clone());
     changes.into_iter().for_each(|change| planned.add(Arc::new(change)));
     loop {
-        let outlook = Outlook::new(&planned, &views, is_whole);
-        let (found, needs) = (of_change(&first, &outlook), outlook.into_needs());
+        let cluster = PlannedCluster::new(&planned, &views, is_whole);
+        let (found, needs) = (of_change(&first, &cluster), cluster.into_needs());
         if needs.is_empty() {
             return found.into_iter().map(|it| it.finding.cause).collect();
         }
@@ -42,7 +42,7 @@ fn causes(changes: Vec<Change>, live: &[Object], is_whole: bool) -> Vec<String> 
             let matching = live.iter().filter(|it| {
                 it.gvk() == need.gvk && it.namespace() == need.namespace.as_deref() && need.filter.matches(it)
             });
-            let view = View::Synced(matching.map(|it| Arc::new(outline(it))).collect());
+            let view = View::Synced(matching.map(|it| Arc::new(trim(it))).collect());
             views.insert(need, view);
         }
     }
@@ -53,11 +53,11 @@ fn created(object: &Object) -> Change {
 }
 
 #[test]
-fn an_outline_has_no_value_of_a_secret_or_a_pod() {
+fn a_trimmed_copy_has_no_value_of_a_secret_or_a_pod() {
     let secret = object("v1", "Secret", "login", json!({"stringData": {"password": "hunter2"}}));
     let probe = json!({"httpGet": {"port": "http", "path": "/?hunter2"}});
     let container = json!({"args": ["hunter2"], "env": [{"name": "A", "value": "hunter2"}], "livenessProbe": probe});
-    let text = json!([outline(&secret), outline(&web(1, &json!({"containers": [container]})))]).to_string();
+    let text = json!([trim(&secret), trim(&web(1, &json!({"containers": [container]})))]).to_string();
     assert!(text.contains("password") && text.contains("http") && !text.contains("hunter2"), "{text}");
 }
 

@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use super::{Change, Lookup, Outlook, makers, ports, references};
+use super::{Change, Lookup, PlannedCluster, ports, references, side_effects};
 use crate::{
     diagnosis::{
         network::service::near_miss,
@@ -19,10 +19,10 @@ use crate::{
 /// Parts of the labels that a controller gives its Pods, and that no template shows.
 const ADDED_LABELS: [&str; 5] = ["pod-name", "pod-index", "-hash", "job-", "controller-uid"];
 
-pub(super) fn of_service(service: &Object, outlook: &Outlook<'_>) -> Option<Vec<Finding>> {
+pub(super) fn of_service(service: &Object, cluster: &PlannedCluster<'_>) -> Option<Vec<Finding>> {
     let mut wanted = service.at("/spec/selector").filter(|it| !contains_unknown(it))?.as_object()?.clone();
     wanted.retain(|key, _| !ADDED_LABELS.iter().any(|part| key.contains(part)));
-    if wanted.is_empty() || service.str_at("/spec/type") == Some("ExternalName") || !outlook.is_whole {
+    if wanted.is_empty() || service.str_at("/spec/type") == Some("ExternalName") || !cluster.is_whole {
         return None;
     }
     let (wanted, namespace) = (Value::Object(wanted), service.namespace());
@@ -30,9 +30,9 @@ pub(super) fn of_service(service: &Object, outlook: &Outlook<'_>) -> Option<Vec<
     // What the run declares settles most Services without a request.
     let kinds =
         template::WORKLOADS.iter().chain(&[("v1", "Pod"), ("apps/v1", "ReplicaSet"), ("v1", "ReplicationController")]);
-    let planned = kinds.flat_map(|(version, kind)| outlook.planned.of_kind(&Gvk::new(version, kind), namespace));
+    let planned = kinds.flat_map(|(version, kind)| cluster.planned.of_kind(&Gvk::new(version, kind), namespace));
     let planned: Vec<_> = planned.flat_map(|it| [&*it.object].into_iter().chain(it.admitted())).collect();
-    let is_meshed = outlook.planned.namespace(namespace).is_some_and(|it| ports::gets_sidecar(&it.object));
+    let is_meshed = cluster.planned.namespace(namespace).is_some_and(|it| ports::gets_sidecar(&it.object));
     let judge =
         |pods: &[Object]| ports::findings(service, pods).map(|found| if is_meshed { Vec::new() } else { found });
     let is_open = |it: &&Object| {
@@ -44,14 +44,14 @@ pub(super) fn of_service(service: &Object, outlook: &Outlook<'_>) -> Option<Vec<
         return None;
     }
     let any_pod = ObjectRef::new(Gvk::new("v1", "Pod"), namespace, "");
-    if outlook.planned.hides_pods(namespace) || makers::may_make(outlook.planned, &any_pod) {
+    if cluster.planned.hides_pods(namespace) || side_effects::may_create(cluster.planned, &any_pod) {
         return None;
     }
     let lists: Vec<_> =
-        template::WORKLOADS.iter().map(|(version, kind)| outlook.list(version, kind, namespace)).collect();
-    let (pods, mut all) = (outlook.live("v1", "Pod", namespace), planned.clone());
+        template::WORKLOADS.iter().map(|(version, kind)| cluster.list(version, kind, namespace)).collect();
+    let (pods, mut all) = (cluster.live("v1", "Pod", namespace), planned.clone());
     let is_replaced =
-        |pod: &Object| planned.iter().any(|it| outlook.pods_of(it).iter().any(|own| own.name() == pod.name()));
+        |pod: &Object| planned.iter().any(|it| cluster.pods_of(it).iter().any(|own| own.name() == pod.name()));
     // A running Pod may have been given labels that its template lacks.
     let is_selected = |pod: &&Object| pod::is_live(pod) && selector.matches(pod.labels());
     let running: Vec<_> = pods?.into_iter().filter(is_selected).collect();
@@ -70,7 +70,7 @@ pub(super) fn of_service(service: &Object, outlook: &Outlook<'_>) -> Option<Vec<
         None => Finding::new(Level::Warning, format!("{cause}, and this run declares none that does"))
             .next("declare its Pods, or correct the selector"),
     };
-    (!makers::may_amend(outlook.planned, &any_pod)).then(|| vec![finding])
+    (!side_effects::may_update(cluster.planned, &any_pod)).then(|| vec![finding])
 }
 
 /// The templates that match, each as a Pod.
@@ -93,28 +93,28 @@ pub(super) fn of_probes(workload: &Object) -> Vec<Finding> {
     found
 }
 
-pub(super) fn of_ingress(change: &Change, outlook: &Outlook<'_>) -> Vec<Finding> {
+pub(super) fn of_ingress(change: &Change, cluster: &PlannedCluster<'_>) -> Vec<Finding> {
     let ingress = &*change.object;
     let mut found: Vec<_> =
-        backend::all(ingress).filter_map(|it| of_backend(it, ingress.namespace(), outlook)).collect();
+        backend::all(ingress).filter_map(|it| of_backend(it, ingress.namespace(), cluster)).collect();
     let (pointer, version) = ("/spec/ingressClassName", "networking.k8s.io/v1");
     let name = ingress.str_at(pointer).filter(|_| change.changes(pointer)).unwrap_or_default();
     // Some controllers serve a class that has no object.
     let is_served =
         |it: &&Object| it.str_at(pointer) == Some(name) && !it.list_at("/status/loadBalancer/ingress").is_empty();
-    found.extend(references::class(outlook, (version, "IngressClass"), "ingressClassName", name).filter(|_| {
-        outlook.live(version, "Ingress", ingress.namespace()).is_some_and(|all| !all.iter().any(is_served))
+    found.extend(references::class(cluster, (version, "IngressClass"), "ingressClassName", name).filter(|_| {
+        cluster.live(version, "Ingress", ingress.namespace()).is_some_and(|all| !all.iter().any(is_served))
     }));
     found
 }
 
-fn of_backend(backend: &Value, namespace: Option<&str>, outlook: &Outlook<'_>) -> Option<Finding> {
+fn of_backend(backend: &Value, namespace: Option<&str>, cluster: &PlannedCluster<'_>) -> Option<Finding> {
     let name = backend["name"].as_str().filter(|_| !contains_unknown(backend))?;
-    let service = match outlook.get("v1", "Service", namespace, name) {
+    let service = match cluster.get("v1", "Service", namespace, name) {
         Lookup::Unknown => return None,
         Lookup::Found(service) => service,
         Lookup::Absent | Lookup::Removed => {
-            let beside = outlook.planned.of_kind(&Gvk::new("v1", "Service"), namespace);
+            let beside = cluster.planned.of_kind(&Gvk::new("v1", "Service"), namespace);
             let finding = missing_object("Service", name, "a backend", beside.iter().map(|it| it.object.name()));
             return Some(Finding { cause: backend::absence(backend), ..finding });
         }
@@ -128,15 +128,15 @@ fn of_backend(backend: &Value, namespace: Option<&str>, outlook: &Outlook<'_>) -
     Some(finding.next(format!("use a port that it has: {}", list(ports.iter().map(describe)))))
 }
 
-pub(super) fn of_autoscaler(autoscaler: &Object, outlook: &Outlook<'_>) -> Option<Finding> {
+pub(super) fn of_autoscaler(autoscaler: &Object, cluster: &PlannedCluster<'_>) -> Option<Finding> {
     let target = autoscaler.at("/spec/scaleTargetRef").filter(|it| !contains_unknown(it))?;
     let [version, kind, name] = ["apiVersion", "kind", "name"].map(|key| text(&target[key]));
     let (gvk, namespace) = (Gvk::new(version, kind), autoscaler.namespace());
     if kind == "DaemonSet" && Scope::built_in(&gvk).is_some() {
         return Some(Finding::new(Level::Stuck, "a DaemonSet has no replicas to scale").next("remove the autoscaler"));
     }
-    matches!(outlook.get(version, kind, namespace, name), Lookup::Absent | Lookup::Removed).then(|| {
-        let beside = outlook.planned.of_kind(&gvk, namespace);
+    matches!(cluster.get(version, kind, namespace, name), Lookup::Absent | Lookup::Removed).then(|| {
+        let beside = cluster.planned.of_kind(&gvk, namespace);
         missing_object(kind, name, "scaleTargetRef", beside.iter().map(|it| it.object.name()))
     })
 }

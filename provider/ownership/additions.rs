@@ -44,22 +44,22 @@ pub fn additions(wanted: &Object, live: &Object) -> Vec<Addition> {
     let mut plain = live.clone();
     plain.remove(&["status"]);
     remove_defaults(&mut plain);
-    let mut walk = Walk { live, found: Vec::new() };
+    let mut finder = AdditionFinder { live, found: Vec::new() };
     let (plain, wanted) = (comparable(plain), comparable(wanted.clone()));
-    walk.visit(plain.value(), wanted.value(), Field::root(&live.gvk()), &PropertyPath::default());
-    walk.found
+    finder.visit(plain.value(), wanted.value(), Field::root(&live.gvk()), &PropertyPath::default());
+    finder.found
 }
 
 fn is_by_hand(entry: &Value) -> bool {
     is_direct(entry) && is_person(text(&entry["manager"]))
 }
 
-struct Walk<'a> {
+struct AdditionFinder<'a> {
     live: &'a Object,
     found: Vec<Addition>,
 }
 
-impl Walk<'_> {
+impl AdditionFinder<'_> {
     fn visit(&mut self, live: &Value, wanted: &Value, field: Field, path: &PropertyPath) {
         match (live, wanted) {
             (Value::Object(map), Value::Object(_) | Value::Null) => {

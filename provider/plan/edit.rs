@@ -47,7 +47,7 @@ impl Editor<'_> {
         if self.old.is_admitted {
             immutable.extend([replacement::added_fields(&gvk), replacement::refused_fields(&gvk)].concat());
         }
-        let walk = Walk {
+        let builder = BodyBuilder {
             editor: self,
             new,
             live: &rest,
@@ -57,7 +57,7 @@ impl Editor<'_> {
         };
         let seen = drift::applied_to(new, &rest, self.old);
         let others = [self.old.declared(), &seen, &rest, &self.old.live].map(Object::value);
-        let body = walk.visit(new.value(), others, Field::root(&gvk), &PropertyPath::default());
+        let body = builder.visit(new.value(), others, Field::root(&gvk), &PropertyPath::default());
         Edit { body: body.unwrap_or_default().into(), discarded }
     }
 }
@@ -82,7 +82,7 @@ fn evident_key(ours: &[Value], theirs: &[Value]) -> Option<&'static str> {
     all(|item| item["name"].is_string()).then_some("name").or_else(|| all(|item| !item.is_object()).then_some(""))
 }
 
-struct Walk<'a> {
+struct BodyBuilder<'a> {
     editor: &'a Editor<'a>,
     new: &'a Object,
     live: &'a Object,
@@ -91,7 +91,7 @@ struct Walk<'a> {
     holds_data: bool,
 }
 
-impl Walk<'_> {
+impl BodyBuilder<'_> {
     /// `seen` is `new` with the drift in it, and `stored` the live value at the last write or refresh.
     fn visit(&self, new: &Value, others: [&Value; 4], field: Field, path: &PropertyPath) -> Option<Value> {
         let [declared, seen, live, stored] = others;

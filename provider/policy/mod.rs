@@ -80,7 +80,7 @@ pub async fn check(provider: &Provider, call: &Call, request: CheckRequest) -> R
         Route::Object | Route::Patch => resource::check(provider, call, request).await?,
         Route::Release => Box::pin(release::check(provider, call, request)).await?,
     };
-    provider.register.tell_secrets(&checked.inputs);
+    provider.register.share_secrets(&checked.inputs);
     if !checked.failures.is_empty() {
         calls::failed(provider.previewer(), call.urn.as_str());
     } else if is_new {
@@ -112,7 +112,7 @@ pub async fn diff(provider: &Provider, call: &Call, mut request: DiffRequest) ->
 pub async fn create(provider: &Provider, call: &Call, request: CreateRequest) -> Result<Created, Failure> {
     let route = Route::of(provider, call, &request.inputs);
     route.admit(provider, call, true)?;
-    provider.register.hear_secrets().await;
+    provider.register.fetch_secrets().await;
     let is_preview = request.preview;
     if matches!(route, Route::Object | Route::Patch) && !is_preview {
         calls::writing(provider.previewer(), call, &request.inputs);
@@ -126,7 +126,7 @@ pub async fn create(provider: &Provider, call: &Call, request: CreateRequest) ->
 }
 
 pub async fn update(provider: &Provider, call: &Call, mut request: UpdateRequest) -> Result<Properties, Failure> {
-    provider.register.hear_secrets().await;
+    provider.register.fetch_secrets().await;
     uses::take(&mut request.state);
     let (route, is_preview) = (Route::of(provider, call, &request.news), request.preview);
     if matches!(route, Route::Object | Route::Patch) && !is_preview {
@@ -152,10 +152,10 @@ pub async fn read(provider: &Provider, call: &Call, mut request: ReadRequest) ->
 }
 
 async fn read_state(provider: &Provider, call: &Call, request: ReadRequest) -> Result<Option<Found>, Failure> {
-    provider.register.tell_secrets(&request.inputs);
+    provider.register.share_secrets(&request.inputs);
     let (route, is_refresh) = (Route::of(provider, call, &request.state), request.is_refresh());
     let subject = subject(call, route, &request.id, &request.state);
-    provider.register.hear_secrets().await;
+    provider.register.fetch_secrets().await;
     let unchanged = || Found { id: request.id.clone(), state: request.state.clone(), inputs: request.inputs.clone() };
     let fallback = (is_refresh && provider.settings.skip_update_unreachable).then(unchanged);
     let result = match route {
@@ -174,7 +174,7 @@ pub async fn delete(provider: &Provider, call: &Call, mut request: DeleteRequest
     uses::take(&mut request.state);
     let route = Route::of(provider, call, &request.state);
     let subject = subject(call, route, &request.id, &request.state);
-    provider.register.hear_secrets().await;
+    provider.register.fetch_secrets().await;
     let result = match route {
         Route::Object => resource::delete(provider, call, request).await,
         Route::Patch => resource::patch::delete(provider, call, request).await,

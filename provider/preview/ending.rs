@@ -13,9 +13,9 @@ type Look<'a> = BoxFuture<'a, Vec<(String, String)>>;
 impl<'a> Previewer<'a> {
     /// They run side by side, so that one slow read costs only its own warnings.
     pub fn last_looks(self) -> Vec<Look<'a>> {
-        let is_whole = self.hear_others();
+        let is_whole = self.add_other_providers();
         let resources = mem::take(&mut self.preview.notes.lock().resources);
-        if is_whole && self.has_last_word {
+        if is_whole && self.can_log_on_cancel {
             self.infer_dropped();
         }
         let mut looks: Vec<Look<'a>> =
@@ -26,7 +26,7 @@ impl<'a> Previewer<'a> {
     }
 
     /// Adds what the run's other providers have previewed. Returns whether the plan is whole then.
-    fn hear_others(self) -> bool {
+    fn add_other_providers(self) -> bool {
         let Some(others) = self.register.previewed_elsewhere() else { return false };
         let mut is_whole = !self.preview.notes.lock().is_partial;
         let mut planned = self.preview.planned.write();
@@ -35,7 +35,7 @@ impl<'a> Previewer<'a> {
             previewed.patched.iter().for_each(|it| planned.blur(it));
             previewed.removed.iter().filter(|_| is_here).for_each(|it| planned.remove(it));
             for (before, object) in previewed.written {
-                let change = Change::of_outlines(before, object);
+                let change = Change::of_trimmed(before, object);
                 // One cluster can have several addresses. There the object may well exist, and it may make others.
                 if is_here { planned.add(Arc::new(change)) } else { planned.add_elsewhere(Arc::new(change)) }
             }
@@ -69,7 +69,7 @@ impl<'a> Previewer<'a> {
     /// Only of the workloads that this provider declares: the others' own provider speaks of them.
     async fn losses(self, namespace: String, is_whole: bool) -> Vec<(String, String)> {
         let found = if is_whole {
-            self.look(true, |outlook| forecast::of_losses(&namespace, outlook)).await
+            self.look(true, |cluster| forecast::of_losses(&namespace, cluster)).await
         } else {
             Vec::new()
         };

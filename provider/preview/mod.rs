@@ -23,7 +23,7 @@ use taken::Taken;
 use crate::{
     call::Call,
     cluster::Cluster,
-    forecast::{self, Change, Forecast, Outlook, Planned},
+    forecast::{self, Change, Forecast, Planned, PlannedCluster},
     object::{Object, ObjectRef, annotation::AUTONAMED},
     property::Urn,
     register::{Previewed, Register},
@@ -103,7 +103,7 @@ pub struct Previewer<'a> {
     pub register: &'a Register,
     pub mode: PreviewChecks,
     /// The engine shows what is said as the run ends.
-    pub has_last_word: bool,
+    pub can_log_on_cancel: bool,
 }
 
 impl Previewer<'_> {
@@ -143,7 +143,7 @@ impl Previewer<'_> {
             return Ok(());
         };
         let mut errors = Vec::new();
-        if !self.has_last_word || self.mode == PreviewChecks::Error {
+        if !self.can_log_on_cancel || self.mode == PreviewChecks::Error {
             for (subject, forecasts) in subjects.iter_mut().zip(found) {
                 for forecast in &forecasts {
                     match self.mode {
@@ -216,19 +216,19 @@ impl Previewer<'_> {
         found.retain(|it| !self.preview.planned.read().redefines(&it.subject.gvk));
         found.extend(subject.taken.as_ref().and_then(|it| it.forecast(self, urn)));
         if forecast::is_checked(&subject.change) {
-            found.extend(self.look(is_whole, |outlook| forecast::of_change(&subject.change, outlook)).await);
+            found.extend(self.look(is_whole, |cluster| forecast::of_change(&subject.change, cluster)).await);
         }
         found
     }
 
     /// Runs a check again until it has read all that it asks for.
-    async fn look(self, is_whole: bool, check: impl Fn(&Outlook<'_>) -> Vec<Forecast>) -> Vec<Forecast> {
+    async fn look(self, is_whole: bool, check: impl Fn(&PlannedCluster<'_>) -> Vec<Forecast>) -> Vec<Forecast> {
         let mut views = BTreeMap::new();
         loop {
             let (found, needs) = {
                 let planned = self.preview.planned.read();
-                let outlook = Outlook::new(&planned, &views, is_whole);
-                (check(&outlook), outlook.into_needs())
+                let cluster = PlannedCluster::new(&planned, &views, is_whole);
+                (check(&cluster), cluster.into_needs())
             };
             if needs.is_empty() {
                 return found;

@@ -11,7 +11,7 @@ use tokio::sync::OnceCell;
 
 use crate::{
     cluster::{Cluster, Error, Query},
-    forecast::outline,
+    forecast::trim,
     object::{
         Object, ObjectRef,
         watch::{Filter, Need, View},
@@ -20,16 +20,16 @@ use crate::{
 };
 
 struct Live {
-    outline: Arc<Object>,
+    trimmed: Arc<Object>,
     /// Pulumi or Helm has written it, so that this run may change it too.
     is_managed: bool,
 }
 
 /// `None` if the server will not tell.
-type Answer = Option<Vec<Live>>;
+type LiveObjects = Option<Vec<Live>>;
 
 #[derive(Default)]
-pub(super) struct Reads(Mutex<HashMap<Need, Arc<OnceCell<Answer>>>>);
+pub(super) struct Reads(Mutex<HashMap<Need, Arc<OnceCell<LiveObjects>>>>);
 
 impl Reads {
     /// An object that the run may change is left out unless it `is_final`.
@@ -43,20 +43,20 @@ impl Reads {
         let reading: Vec<_> =
             needs.iter().zip(&cells).map(|(need, cell)| cell.get_or_init(|| read(cluster, need))).collect();
         let answers = join_all(reading).await;
-        let view = |answer: &Answer| {
+        let view = |answer: &LiveObjects| {
             let Some(all) = answer else { return View::Unavailable };
-            let shown = all.iter().filter(|it| !it.is_managed || is_final(&it.outline.reference()));
-            View::Synced(shown.map(|it| it.outline.clone()).collect())
+            let shown = all.iter().filter(|it| !it.is_managed || is_final(&it.trimmed.reference()));
+            View::Synced(shown.map(|it| it.trimmed.clone()).collect())
         };
         needs.iter().cloned().zip(answers.into_iter().map(view)).collect()
     }
 }
 
-async fn read(cluster: &Cluster, Need { gvk, namespace, filter, .. }: &Need) -> Answer {
+async fn read(cluster: &Cluster, Need { gvk, namespace, filter, .. }: &Need) -> LiveObjects {
     let mut found = Vec::new();
     let mut add = |object: Object| {
         let is_managed = ownership::is_written_by_pulumi(&object, None) || takeover::release_of(&object).is_some();
-        found.push(Live { outline: outline(&object).into(), is_managed });
+        found.push(Live { trimmed: trim(&object).into(), is_managed });
     };
     let result: Result<(), Error> = match filter {
         Filter::Name(name) => {

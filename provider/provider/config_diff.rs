@@ -20,7 +20,7 @@ use crate::{
 /// Enough for a credential plugin, since no answer can mean a replacement.
 const ASKING_TIME: Duration = Duration::from_secs(10);
 
-struct Answer {
+struct ConfigChange {
     olds: Properties,
     news: Properties,
     replacing: Vec<&'static str>,
@@ -28,7 +28,7 @@ struct Answer {
 
 /// The engine asks once for the provider and again for each of its resources, so the answers are kept.
 #[derive(Default)]
-pub struct ConfigDiffer(Mutex<Vec<Answer>>);
+pub struct ConfigDiffer(Mutex<Vec<ConfigChange>>);
 
 impl ConfigDiffer {
     pub async fn diff(
@@ -42,14 +42,14 @@ impl ConfigDiffer {
         if let Some(answer) = answers.iter().find(|answer| answer.olds == olds && answer.news == news) {
             return answer.diff();
         }
-        let answer = Answer { replacing: replacing_keys(&olds, &news, environment, reporter).await, olds, news };
+        let answer = ConfigChange { replacing: replacing_keys(&olds, &news, environment, reporter).await, olds, news };
         let diff = answer.diff();
         answers.push(answer);
         diff
     }
 }
 
-impl Answer {
+impl ConfigChange {
     fn diff(&self) -> Diff {
         let mut diff = Diff::default();
         for key in self.olds.0.keys().chain(self.news.0.keys()).filter(|key| *key != "__internal") {

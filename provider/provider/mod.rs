@@ -39,7 +39,7 @@ pub struct Provider {
     pub helm: Helm,
     pub register: Register,
     /// The engine shows what is said as the run ends.
-    pub has_last_word: bool,
+    pub can_log_on_cancel: bool,
     preview: Preview,
     pub releases: Releases,
     connection: Result<(Cluster, Waiter), Unreachable>,
@@ -72,7 +72,7 @@ impl Provider {
             connection: cluster.map(|cluster| (cluster.clone(), Waiter::new(cluster, settings.wait))),
             settings,
             environment,
-            has_last_word: false,
+            can_log_on_cancel: false,
             preview: Preview::default(),
             definitions: Mutex::default(),
             is_release_changing: AtomicBool::default(),
@@ -99,7 +99,7 @@ impl Provider {
     pub fn previewer(&self) -> Option<Previewer<'_>> {
         let mode = Some(self.settings.preview_checks).filter(|it| *it != PreviewChecks::Off)?;
         let (cluster, register) = (self.destination_cluster().ok()??, &self.register);
-        Some(Previewer { preview: &self.preview, cluster, register, mode, has_last_word: self.has_last_word })
+        Some(Previewer { preview: &self.preview, cluster, register, mode, can_log_on_cancel: self.can_log_on_cancel })
     }
 
     pub fn waiter(&self) -> Result<&Waiter, Unreachable> {

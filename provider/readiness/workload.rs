@@ -87,17 +87,17 @@ pub fn is_observed(object: &Object) -> bool {
 }
 
 /// Just enough of a workload to tell whether it will make Pods, and with which labels.
-pub fn outline(object: &Object) -> Option<Object> {
+pub fn trim(object: &Object) -> Option<Object> {
     // A CronJob's Pods are not on their way.
     let labels = &template::of(object).filter(|_| object.kind() != "CronJob")?["metadata"]["labels"];
-    let mut outline = Object::identifying(&object.reference());
+    let mut trimmed = Object::identifying(&object.reference());
     let path: &[&str] =
         if object.kind() == "Pod" { &["metadata", "labels"] } else { &["spec", "template", "metadata", "labels"] };
-    outline.set(path, labels.clone());
+    trimmed.set(path, labels.clone());
     for field in ["replicas", "paused", "suspend"] {
-        outline.set(&["spec", field], object.value()["spec"][field].clone());
+        trimmed.set(&["spec", field], object.value()["spec"][field].clone());
     }
-    Some(outline)
+    Some(trimmed)
 }
 
 fn replica_sets(seen: &Snapshot) -> impl Iterator<Item = &Object> {

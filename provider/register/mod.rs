@@ -109,7 +109,7 @@ impl Register {
     }
 
     /// Offers the secrets in a resource's inputs to the other processes.
-    pub fn tell_secrets(&self, inputs: &Properties) {
+    pub fn share_secrets(&self, inputs: &Properties) {
         let Some(entry) = crate::secrets::essentials(inputs) else { return };
         let mut contents = self.contents.lock();
         if contents.outbox.is_none()
@@ -123,7 +123,7 @@ impl Register {
     }
 
     /// Adds those that the other processes have offered to this one's.
-    pub async fn hear_secrets(&self) {
+    pub async fn fetch_secrets(&self) {
         let listed = self.journal(&mut self.contents.lock()).and_then(|it| it.as_ref().ok()?.other_directories().ok());
         for directory in listed.unwrap_or_default() {
             let mut heard = self.heard.lock().await;

@@ -12,7 +12,7 @@ use crate::{
 /// Of one resource.
 #[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Previewed {
-    /// The outline of each object, after that of its last declaration.
+    /// The trimmed copy of each object, after that of its last declaration.
     pub written: Vec<(Option<Object>, Object)>,
     pub patched: Vec<ObjectRef>,
     pub removed: Vec<ObjectRef>,

@@ -20,7 +20,7 @@ pub fn handshake(
     }
     // No field promises it, but every engine that sends this one does it.
     if request.sends_old_outputs_to_check {
-        host.expect_last_word();
+        host.allow_logs_on_cancel();
     }
     if request.supports_views {
         host.allow_views();

@@ -7,12 +7,12 @@ use crate::{
     component::{Component, Constructed},
     property::{Properties, value},
     report,
-    secrets::{self, Answer, Copies},
+    secrets::{self, Copies, Markable},
 };
 
 const RESOURCES: &str = "resources";
 
-impl Answer for Constructed {}
+impl Markable for Constructed {}
 
 pub async fn construct(host: &Host, mut request: pb::ConstructRequest) -> Result<pb::ConstructResponse, CallError> {
     let component = Component::of_type(&request.r#type).map_err(CallError::invalid)?;

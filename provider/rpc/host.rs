@@ -20,7 +20,7 @@ use crate::{
     property::Urn,
     provider::Provider,
     report::{LogEntry, Reporter},
-    secrets::{Answer, Copies},
+    secrets::{Copies, Markable},
 };
 
 /// The engine waits 5 s for the answer to Cancel.
@@ -34,7 +34,7 @@ struct Current {
     engine_address: Option<String>,
     provider: Option<Arc<Provider>>,
     cancel: CancellationToken,
-    has_last_word: bool,
+    can_log_on_cancel: bool,
     supports_views: bool,
 }
 
@@ -53,8 +53,8 @@ impl Host {
     }
 
     /// For an engine that shows what is said during its last Cancel.
-    pub fn expect_last_word(&self) {
-        self.current().has_last_word = true;
+    pub fn allow_logs_on_cancel(&self) {
+        self.current().can_log_on_cancel = true;
     }
 
     pub fn allow_views(&self) {
@@ -68,7 +68,7 @@ impl Host {
     /// A plugin that was started by hand serves one run after another, so this also forgets the last Cancel.
     pub fn configure(&self, mut provider: Provider) {
         let mut current = self.current();
-        provider.has_last_word = current.has_last_word;
+        provider.can_log_on_cancel = current.can_log_on_cancel;
         provider.settings.helm.views &= current.supports_views;
         current.provider = Some(Arc::new(provider));
         if current.cancel.is_cancelled() {
@@ -145,7 +145,7 @@ impl Host {
     }
 
     /// Runs an operation on one resource. A panic after its write is a partial failure.
-    pub async fn call<T: Answer>(
+    pub async fn call<T: Markable>(
         &self,
         urn: &str,
         copies: Copies,

@@ -28,29 +28,29 @@ pub struct Copies {
 }
 
 /// An answer, with the properties in it that come from the cluster.
-pub trait Answer {
+pub trait Markable {
     fn live_properties(&mut self) -> Vec<&mut Properties> {
         Vec::new()
     }
 }
 
-impl Answer for () {}
-impl Answer for Checked {}
-impl Answer for Diff {}
+impl Markable for () {}
+impl Markable for Checked {}
+impl Markable for Diff {}
 
-impl Answer for Properties {
+impl Markable for Properties {
     fn live_properties(&mut self) -> Vec<&mut Properties> {
         vec![self]
     }
 }
 
-impl Answer for Created {
+impl Markable for Created {
     fn live_properties(&mut self) -> Vec<&mut Properties> {
         vec![&mut self.state]
     }
 }
 
-impl Answer for Option<Found> {
+impl Markable for Option<Found> {
     fn live_properties(&mut self) -> Vec<&mut Properties> {
         self.iter_mut().flat_map(|found| [&mut found.state, &mut found.inputs]).collect()
     }
@@ -63,7 +63,7 @@ impl Copies {
         Self { secrets, plain }
     }
 
-    pub fn mark<T: Answer>(&self, mut answer: Result<T, Failure>) -> Result<T, Failure> {
+    pub fn mark<T: Markable>(&self, mut answer: Result<T, Failure>) -> Result<T, Failure> {
         let live = match &mut answer {
             Ok(answer) => answer.live_properties(),
             Err(Failure::Partial(partial)) => [&mut partial.state].into_iter().chain(&mut partial.inputs).collect(),

@@ -6,7 +6,7 @@ mod redactor;
 mod url;
 
 pub use self::url::learn_url;
-pub use copies::{Answer, Copies};
+pub use copies::{Copies, Markable};
 pub use kubeconfig::learn_kubeconfig;
 pub use redactor::{Redactor, is_credential_name};
 use serde_json::{Map, Value};

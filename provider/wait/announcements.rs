@@ -38,8 +38,8 @@ impl Announcements {
         watches.issued += 1;
         let id = watches.issued;
         watches.idle.insert(id, (object.reference(), object_watch));
-        if let Some(outline) = workload::outline(object) {
-            self.workloads.send_modify(|workloads| drop(workloads.insert(id, Arc::new(outline))));
+        if let Some(trimmed) = workload::trim(object) {
+            self.workloads.send_modify(|workloads| drop(workloads.insert(id, Arc::new(trimmed))));
         }
         Announcement { all: self.clone(), id }
     }

@@ -146,10 +146,10 @@ impl Waiter {
         let secrets = report::secrets();
         let (goal, conclusion, saved) = Driver::new(&self.0, machine, secrets, say).run(cancel).await;
         if conclusion.end == End::Ready {
-            let doubts = diagnosis::doubts(&goal, &conclusion.seen);
-            if !doubts.is_empty() {
+            let checks = diagnosis::port_checks(&goal, &conclusion.seen);
+            if !checks.is_empty() {
                 let namespace = conclusion.seen.subject().namespace().unwrap_or_default();
-                let tries = Box::pin(listeners::closed_ports(&self.0.cluster, namespace, &doubts));
+                let tries = Box::pin(listeners::closed_ports(&self.0.cluster, namespace, &checks));
                 let closed = cancel.run_until_cancelled(tries).await.unwrap_or_default();
                 closed.iter().for_each(|finding| say(finding.notice().map(|text| secrets.mask(text).to_string())));
             }

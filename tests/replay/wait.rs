@@ -71,7 +71,7 @@ impl Around {
     }
 
     pub fn announcing(mut self, workload: &Object) -> Self {
-        self.announced.push(workload::outline(workload).unwrap().into());
+        self.announced.push(workload::trim(workload).unwrap().into());
         self
     }
 
@@ -173,7 +173,7 @@ impl Wait {
     }
 
     pub fn announce(&mut self, workloads: &[&Object]) -> &mut Self {
-        self.input(Input::Announced(workloads.iter().map(|it| workload::outline(it).unwrap().into()).collect()))
+        self.input(Input::Announced(workloads.iter().map(|it| workload::trim(it).unwrap().into()).collect()))
     }
 
     pub fn input(&mut self, input: Input) -> &mut Self {

@@ -81,7 +81,7 @@ impl Inspector {
 pub struct Remarks(Mutex<Vec<String>>);
 
 impl Remarks {
-    pub fn hear(&self, message: Notice) {
+    pub fn add(&self, message: Notice) {
         if let Notice::Info(text) | Notice::Warning(text) = message {
             self.0.lock().push(text);
         }

@@ -19,11 +19,11 @@ use crate::{
 
 /// Without a probe, a container is ready before its program listens.
 const TIME_TO_START: Duration = Duration::from_secs(10);
-const MOST_DOUBTS: usize = 4;
+const MOST_CHECKS: usize = 4;
 
 /// A target port that is worth a try.
 #[derive(Debug, PartialEq)]
-pub struct Doubt {
+pub struct PortCheck {
     pub pod: String,
     pub port: u16,
     /// A refusal counts only if this port accepts: that shows the program to be up, and the Pod to be within reach.
@@ -32,7 +32,7 @@ pub struct Doubt {
 }
 
 /// An update tries only a port that the Pods' own spec speaks against. `explain` and `wait` try any that no probe covers.
-pub fn doubts(goal: &Goal, seen: &Snapshot) -> Vec<Doubt> {
+pub fn port_checks(goal: &Goal, seen: &Snapshot) -> Vec<PortCheck> {
     let service = seen.subject();
     if !(service.gvk().is("", "Service") && matches!(goal.until, Until::Ready)) || goal.is_refresh() {
         return Vec::new();
@@ -49,17 +49,18 @@ pub fn doubts(goal: &Goal, seen: &Snapshot) -> Vec<Doubt> {
         .all(|run| goal.age(seen, run["startedAt"].as_str()).is_some_and(|age| age >= TIME_TO_START));
     let targets = service.list_at("/spec/ports").iter().filter(|it| is_tcp(it));
     let targets: BTreeSet<_> = targets.filter_map(|it| number(pod, &it["targetPort"])).collect();
-    let doubts = targets.into_iter().filter(|port| !probed.contains(port)).filter_map(|port| {
+    let checks = targets.into_iter().filter(|port| !probed.contains(port)).filter_map(|port| {
         let witness = probed.iter().chain(&declared).copied().find(|other| *other != port);
         let is_contradicted = witness.is_some() && !declared.contains(&port);
         let declared = probed.union(&declared).copied().filter(|other| *other != port).collect();
-        let doubt = Doubt { pod: pod.name().to_owned(), port, witness: witness.filter(|_| is_contradicted), declared };
-        (is_contradicted || (has_settled && !goal.follows_write)).then_some(doubt)
+        let check =
+            PortCheck { pod: pod.name().to_owned(), port, witness: witness.filter(|_| is_contradicted), declared };
+        (is_contradicted || (has_settled && !goal.follows_write)).then_some(check)
     });
-    doubts.take(MOST_DOUBTS).collect()
+    checks.take(MOST_CHECKS).collect()
 }
 
-impl Doubt {
+impl PortCheck {
     /// For when the port has refused a connection.
     pub fn finding(&self) -> Finding {
         let Self { pod, port, witness, declared } = self;

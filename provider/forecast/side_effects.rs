@@ -23,13 +23,13 @@ const IN_EVERY_NAMESPACE: [(&str, &str); 3] =
 /// Parts of their annotations' keys.
 pub(super) const COPIERS: [&str; 3] = ["reflect", "replicat", "kubed."];
 
-pub(super) fn may_make(planned: &Planned, wanted: &ObjectRef) -> bool {
+pub(super) fn may_create(planned: &Planned, wanted: &ObjectRef) -> bool {
     IN_EVERY_NAMESPACE.contains(&(wanted.gvk.kind.as_str(), wanted.name.as_str()))
         || planned.all().any(|change| makes(&change.object, wanted) || lets_write(change, wanted, &["create"]))
 }
 
 /// Whether something may give a ConfigMap or a Secret more keys, or a Pod more labels.
-pub(super) fn may_amend(planned: &Planned, wanted: &ObjectRef) -> bool {
+pub(super) fn may_update(planned: &Planned, wanted: &ObjectRef) -> bool {
     let verbs = ["patch", "update"];
     planned.all().any(|change| makes(&change.object, wanted) || lets_write(change, wanted, &verbs))
 }

@@ -2,7 +2,7 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{makers::COPIERS, ports};
+use super::{ports, side_effects::COPIERS};
 use crate::{
     diagnosis::pod::probe,
     object::{Object, json::items, scope::Scope, template},
@@ -23,22 +23,22 @@ const WITH_SPEC: [&str; 8] = [
     "Service",
 ];
 
-pub fn outline(object: &Object) -> Object {
+pub fn trim(object: &Object) -> Object {
     let (gvk, mut reference) = (object.gvk(), object.reference());
     let scope = Scope::built_in(&gvk);
     reference.namespace.take_if(|_| scope == Some(Scope::Cluster));
-    let mut outline = Object::identifying(&reference);
+    let mut trimmed = Object::identifying(&reference);
     let mut copy = |keys: &[&str]| match keys.iter().fold(object.value(), |node, key| &node[key]) {
         Value::Null => {}
-        found => outline.set(keys, found.clone()),
+        found => trimmed.set(keys, found.clone()),
     };
     copy(&["metadata", "labels"]);
     copy(&["metadata", "deletionTimestamp"]);
     match gvk.kind.as_str() {
-        _ if scope.is_none() => outline.set(&["makes"], json!(custom::made_for(object))),
+        _ if scope.is_none() => trimmed.set(&["makes"], json!(custom::made_for(object))),
         "ConfigMap" | "Secret" => {
             copy(&["type"]);
-            outline.set(&["data"], keys(object));
+            trimmed.set(&["data"], keys(object));
         }
         "ClusterRole" | "Role" => copy(&["rules"]),
         "ClusterRoleBinding" | "RoleBinding" => ["roleRef", "subjects"].iter().for_each(|key| copy(&[key])),
@@ -47,25 +47,25 @@ pub fn outline(object: &Object) -> Object {
             copy(&["spec"]);
             ["phase", "loadBalancer"].iter().for_each(|key| copy(&["status", key]));
             if kind == "Pod" && pod::is_ready(object) {
-                outline.set(&["status", "conditions"], json!([{"type": "Ready", "status": "True"}]));
+                trimmed.set(&["status", "conditions"], json!([{"type": "Ready", "status": "True"}]));
             }
-            strip_commands(&mut outline);
-            drop_replaced_volumes(&mut outline);
+            strip_commands(&mut trimmed);
+            drop_replaced_volumes(&mut trimmed);
         }
         _ => {}
     }
     match object.at("/metadata") {
         Some(metadata) if is_unknown(metadata) => {
-            ["name", "namespace"].iter().for_each(|key| outline.set(&["metadata", key], metadata.clone()));
+            ["name", "namespace"].iter().for_each(|key| trimmed.set(&["metadata", key], metadata.clone()));
         }
         _ => {}
     }
     let annotations = object.at("/metadata/annotations").and_then(Value::as_object).into_iter().flatten();
     for (key, value) in annotations.filter(|(key, _)| ANNOTATIONS.iter().chain(&COPIERS).any(|part| key.contains(part)))
     {
-        outline.set(&["metadata", "annotations", key], value.clone());
+        trimmed.set(&["metadata", "annotations", key], value.clone());
     }
-    outline
+    trimmed
 }
 
 /// Unknown if any of its maps is.
@@ -81,14 +81,14 @@ fn keys(config: &Object) -> Value {
 }
 
 /// They are most of a Pod's size, and where its secrets are.
-fn strip_commands(outline: &mut Object) {
-    let Some(path) = template::path(&outline.gvk()) else { return };
+fn strip_commands(trimmed: &mut Object) {
+    let Some(path) = template::path(&trimmed.gvk()) else { return };
     let place = [path, &["metadata", "annotations"]].concat();
-    let annotations = outline.remove(&place).unwrap_or_default();
+    let annotations = trimmed.remove(&place).unwrap_or_default();
     for key in annotations.as_object().into_iter().flat_map(Map::keys).filter(|key| ports::asks_for_sidecar(key)) {
-        outline.set(&[&place[..], &[key.as_str()]].concat(), "");
+        trimmed.set(&[&place[..], &[key.as_str()]].concat(), "");
     }
-    let spec = path.iter().chain(&["spec"]).try_fold(outline.value_mut(), |node, key| node.get_mut(key));
+    let spec = path.iter().chain(&["spec"]).try_fold(trimmed.value_mut(), |node, key| node.get_mut(key));
     let lists = spec.and_then(Value::as_object_mut).into_iter().flatten();
     let lists = lists.filter(|(key, _)| matches!(key.as_str(), "containers" | "initContainers"));
     for container in lists.filter_map(|(_, list)| list.as_array_mut()).flatten().filter_map(Value::as_object_mut) {
@@ -105,10 +105,10 @@ fn strip_commands(outline: &mut Object) {
 }
 
 /// A StatefulSet puts the claim of a template in the place of a volume of the same name.
-fn drop_replaced_volumes(outline: &mut Object) {
-    let templates = outline.list_at("/spec/volumeClaimTemplates").iter();
+fn drop_replaced_volumes(trimmed: &mut Object) {
+    let templates = trimmed.list_at("/spec/volumeClaimTemplates").iter();
     let replaced: Vec<_> = templates.map(|it| it["metadata"]["name"].clone()).collect();
-    if let Some(Value::Array(volumes)) = outline.value_mut().pointer_mut("/spec/template/spec/volumes") {
+    if let Some(Value::Array(volumes)) = trimmed.value_mut().pointer_mut("/spec/template/spec/volumes") {
         volumes.retain(|it| !replaced.contains(&it["name"]));
     }
 }

@@ -7,7 +7,7 @@ use std::{
     collections::{BTreeMap, BTreeSet},
 };
 
-use super::{Planned, makers};
+use super::{Planned, side_effects};
 use crate::{
     object::{Gvk, Object, ObjectRef, watch::selector_of},
     property::value::is_unknown_text,
@@ -21,16 +21,16 @@ pub(super) enum Lookup<'a> {
     Found(&'a Object),
 }
 
-pub struct Outlook<'a> {
+pub struct PlannedCluster<'a> {
     pub(super) planned: &'a Planned,
-    /// Outlines. While the plan is not whole, they lack the objects that the run may yet change.
+    /// Trimmed copies. While the plan is not whole, they lack the objects that the run may yet change.
     views: &'a BTreeMap<Need, View>,
     /// Otherwise more may be declared, so that nothing follows from an absence.
     pub(super) is_whole: bool,
     needs: RefCell<BTreeSet<Need>>,
 }
 
-impl<'a> Outlook<'a> {
+impl<'a> PlannedCluster<'a> {
     pub fn new(planned: &'a Planned, views: &'a BTreeMap<Need, View>, is_whole: bool) -> Self {
         Self { planned, views, is_whole, needs: RefCell::default() }
     }
@@ -56,7 +56,7 @@ impl<'a> Outlook<'a> {
     }
 
     fn lacking(&self, object: &ObjectRef, how: Lookup<'a>) -> Lookup<'a> {
-        if self.is_whole && !makers::may_make(self.planned, object) { how } else { Lookup::Unknown }
+        if self.is_whole && !side_effects::may_create(self.planned, object) { how } else { Lookup::Unknown }
     }
 
     /// The object as it is now.
