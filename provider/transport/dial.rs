@@ -5,14 +5,15 @@ use std::time::Duration;
 
 use http::{HeaderValue, Uri};
 use hyper_rustls::{DefaultServerNameResolver, FixedServerNameResolver, HttpsConnector, ResolveServerName};
-use hyper_util::client::legacy::connect::Connection;
 use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
+use hyper_util::client::legacy::connect::{Connection, HttpConnector};
 use rustls::ClientConfig;
 use rustls::sign::CertifiedKey;
+use tokio::time::{Instant, timeout_at};
 use tower::{BoxError, Service, ServiceExt};
 use url::Url;
 
-use super::{Fault, Trust, basic_authorization, proxy, tcp};
+use super::{Fault, Trust, basic_authorization, proxy};
 
 pub trait Stream: hyper::rt::Read + hyper::rt::Write + Connection + Send + Unpin + 'static {}
 impl<T: hyper::rt::Read + hyper::rt::Write + Connection + Send + Unpin + 'static> Stream for T {}
@@ -31,10 +32,12 @@ impl Dialer {
         // Loading the system's authorities takes a while, so plain HTTP does without.
         let trust = if uses_tls { &self.trust } else { &Trust { insecure: true, ..Trust::default() } };
         let tls = trust.client_config(certificate).map_err(|error| Fault::Tls(error.to_string()))?;
-        let fault = match tokio::time::timeout(self.timeout, self.route(tls)).await {
+        let deadline = Instant::now() + self.timeout;
+        let fault = match timeout_at(deadline, self.route(tls)).await {
             Ok(Ok(stream)) => return Ok(stream),
-            Ok(Err(error)) => Fault::dialing(&*error),
-            Err(_) => Fault::NotSent(format!("no connection within {} s", self.timeout.as_secs())),
+            // The connector's own timeout ends at the same moment, and does not say how long it was.
+            Ok(Err(error)) if Instant::now() < deadline => Fault::dialing(&*error),
+            _ => Fault::NotSent(format!("no connection within {} s", self.timeout.as_secs())),
         };
         Err(match (fault, &self.proxy) {
             (Fault::NotSent(cause), Some(proxy)) => {
@@ -49,8 +52,20 @@ impl Dialer {
         self.proxy.as_ref().filter(|proxy| self.target.scheme() == "http" && proxy.scheme().starts_with("http"))
     }
 
+    /// It tries IPv4 beside IPv6, and divides the time among the addresses of each.
+    fn tcp(&self) -> HttpConnector {
+        let mut tcp = HttpConnector::new();
+        tcp.enforce_http(false);
+        tcp.set_connect_timeout(Some(self.timeout));
+        tcp.set_nodelay(true);
+        tcp.set_keepalive(Some(Duration::from_secs(10)));
+        tcp.set_keepalive_interval(Some(Duration::from_secs(4)));
+        tcp.set_keepalive_retries(Some(3));
+        tcp
+    }
+
     async fn route(&self, tls: ClientConfig) -> Result<Box<dyn Stream>, BoxError> {
-        let tcp = tcp::Connector { timeout: self.timeout };
+        let tcp = self.tcp();
         let Some(proxy) = &self.proxy else { return self.secure(tcp, tls).await };
         let address: Uri = origin(proxy).parse()?;
         if proxy.scheme().starts_with("socks") {

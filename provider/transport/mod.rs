@@ -2,13 +2,13 @@
 
 mod dial;
 mod fault;
+pub mod loopback;
 mod p521;
 mod pem;
 mod pool;
 pub mod proxy;
 mod response;
 mod system_trust;
-mod tcp;
 mod tls;
 mod verifier;
 

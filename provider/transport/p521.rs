@@ -1,4 +1,7 @@
 //! The curve P-521, which Go has and ring lacks: for certificates, client keys and the key exchange.
+//!
+//! rustls's aws-lc-rs provider is no way out. It lacks the key exchange, without which a server of TLS 1.2 will not use a
+//! certificate on this curve.
 
 use std::sync::{Arc, OnceLock};
 

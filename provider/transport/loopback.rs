@@ -1,0 +1,120 @@
+//! Passes secrets to another process of the same user without putting them on disk.
+//!
+//! Every user can reach a loopback port, so a caller first presents a token, which it has from a place that they cannot read.
+
+use std::{fmt, io, net::Ipv4Addr, str::FromStr, sync::Arc, time::Duration};
+
+use sha2::{Digest, Sha256};
+use tokio::{
+    io::{AsyncReadExt, AsyncWriteExt},
+    net::{TcpListener, TcpStream},
+    task::JoinHandle,
+    time,
+};
+
+const TOKEN_BYTES: usize = 32;
+/// How long a caller has to present the token and its request.
+const REQUEST_TIMEOUT: Duration = Duration::from_secs(30);
+/// After a failure to accept, which lasts as long as descriptors are short.
+const ACCEPT_PAUSE: Duration = Duration::from_millis(100);
+
+/// All that a caller needs. As text it is `port:token`.
+#[derive(Clone, Copy)]
+pub struct Address {
+    port: u16,
+    token: [u8; TOKEN_BYTES],
+}
+
+/// It serves until it is dropped.
+pub struct Server {
+    pub address: Address,
+    accepting: JoinHandle<()>,
+}
+
+impl Server {
+    /// A request is one number, and `reply` gives the answer to it, if there is one.
+    pub fn start<F>(reply: impl Fn(u64) -> F + Send + Sync + 'static) -> io::Result<Self>
+    where
+        F: Future<Output = Option<String>> + Send,
+    {
+        let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
+        listener.set_nonblocking(true)?;
+        let address = Address { port: listener.local_addr()?.port(), token: rand::random() };
+        let (listener, reply) = (TcpListener::from_std(listener)?, Arc::new(reply));
+        let accepting = tokio::spawn(async move {
+            loop {
+                let Ok((mut caller, _)) = listener.accept().await else {
+                    time::sleep(ACCEPT_PAUSE).await;
+                    continue;
+                };
+                let reply = reply.clone();
+                tokio::spawn(async move {
+                    let request = time::timeout(REQUEST_TIMEOUT, address.admit(&mut caller)).await.ok()??;
+                    caller.write_all(reply(request).await?.as_bytes()).await.ok()
+                });
+            }
+        });
+        Ok(Self { address, accepting })
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.accepting.abort();
+    }
+}
+
+impl Address {
+    pub async fn ask(self, request: u64) -> io::Result<String> {
+        let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, self.port)).await?;
+        server.write_all(&[&self.token[..], &request.to_be_bytes()].concat()).await?;
+        let mut reply = String::new();
+        match server.read_to_string(&mut reply).await? {
+            0 => Err(io::Error::other("the provider gave no answer")),
+            _ => Ok(reply),
+        }
+    }
+
+    /// The request of a caller that has the token.
+    async fn admit(self, caller: &mut TcpStream) -> Option<u64> {
+        let mut presented = [0; TOKEN_BYTES];
+        caller.read_exact(&mut presented).await.ok()?;
+        let request = caller.read_u64().await.ok()?;
+        // Comparing digests takes a time that says nothing about the token.
+        (Sha256::digest(presented) == Sha256::digest(self.token)).then_some(request)
+    }
+}
+
+impl fmt::Display for Address {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}:{}", self.port, hex::encode(self.token))
+    }
+}
+
+impl FromStr for Address {
+    type Err = io::ErrorKind;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let parse = |(port, token): (&str, &str)| {
+            Some(Self { port: port.parse().ok()?, token: hex::decode(token).ok()?.try_into().ok()? })
+        };
+        text.split_once(':').and_then(parse).ok_or(io::ErrorKind::InvalidData)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[tokio::test]
+    async fn only_a_caller_with_the_token_gets_an_answer() {
+        let server = Server::start(async |request| (request > 0).then(|| format!("secret {request}"))).unwrap();
+        let mut address: Address = server.address.to_string().parse().unwrap();
+        // A caller that says nothing holds up no other.
+        let _silent = TcpStream::connect((Ipv4Addr::LOCALHOST, address.port)).await.unwrap();
+        assert_eq!(address.ask(7).await.unwrap(), "secret 7");
+        assert!(address.ask(0).await.is_err());
+        address.token[TOKEN_BYTES - 1] ^= 1;
+        assert!(address.ask(7).await.is_err());
+    }
+}
