@@ -126,14 +126,15 @@ fn entries<T: Default + Serialize + DeserializeOwned, N>(
     field::<Vec<Value>>(root.get(&list), &list)?.iter().enumerate().map(entry).collect()
 }
 
-/// Every member is optional. They are added one at a time to find a bad one, since serde's messages quote it.
+/// Every member is optional. The error names a bad one and no more: serde's message quotes it, and deeper keys are data.
 fn field<T: Default + Serialize + DeserializeOwned>(value: Option<&Value>, path: &str) -> Result<T, Unreadable> {
-    let Some(value) = value else { return Ok(T::default()) };
-    let (Some(members), Ok(Value::Object(mut so_far))) = (value.as_object(), serde_json::to_value(T::default())) else {
-        return T::deserialize(value).map_err(|_| Unreadable::WrongType(path.to_owned()));
-    };
-    members.iter().try_fold(T::default(), |_, (key, member)| {
-        so_far.insert(key.clone(), member.clone());
-        T::deserialize(&so_far).map_err(|_| Unreadable::WrongType(format!("{path}.{key}")))
+    let Some(mut value) = value.cloned() else { return Ok(T::default()) };
+    if let (Value::Object(members), Ok(Value::Object(mut all))) = (&mut value, serde_json::to_value(T::default())) {
+        all.append(members);
+        *members = all;
+    }
+    serde_path_to_error::deserialize(value).map_err(|error| {
+        let member = error.path().iter().next().map(|member| format!(".{member}"));
+        Unreadable::WrongType(format!("{path}{}", member.unwrap_or_default()))
     })
 }
