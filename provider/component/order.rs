@@ -10,7 +10,7 @@ use serde_json::Value;
 use super::hooks;
 use crate::{
     manifest::Manifest,
-    object::{Object, scope::Scope, yaml},
+    object::{Gvk, Object, ObjectRef, scope::Scope, yaml},
     property::value,
 };
 
@@ -45,30 +45,26 @@ pub struct Ordered {
     pub dependencies: Vec<usize>,
 }
 
-/// What makes two objects the same one. The version is no part of it.
+/// An object without its API version. It prints as in a `depends-on` annotation.
 #[derive(Clone, PartialEq, Eq, Hash, PartialOrd, Ord)]
-struct Key {
-    group: String,
-    kind: String,
-    namespace: String,
-    name: String,
-}
+struct Key(ObjectRef);
 
 impl Key {
     fn new(group: &str, kind: &str, namespace: &str, name: &str) -> Self {
-        Self { group: group.into(), kind: kind.into(), namespace: namespace.into(), name: name.into() }
+        Self(ObjectRef::new(Gvk::new(&format!("{group}/"), kind), Some(namespace), name))
     }
 
     fn of(object: &Object) -> Self {
-        Self::new(&object.gvk().group, object.kind(), object.namespace().unwrap_or_default(), object.name())
+        Self(object.reference().unversioned())
     }
 }
 
 impl fmt::Display for Key {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        match self.namespace.as_str() {
-            "" => write!(f, "{}/{}/{}", self.group, self.kind, self.name),
-            namespace => write!(f, "{}/namespaces/{namespace}/{}/{}", self.group, self.kind, self.name),
+        let ObjectRef { gvk: Gvk { group, kind, .. }, namespace, name } = &self.0;
+        match namespace {
+            None => write!(f, "{group}/{kind}/{name}"),
+            Some(namespace) => write!(f, "{group}/namespaces/{namespace}/{kind}/{name}"),
         }
     }
 }
@@ -119,7 +115,7 @@ fn edges(manifests: &[Manifest], is_complete: bool) -> Result<Vec<BTreeSet<usize
     let objects = || manifests.iter().map(|manifest| &manifest.object).zip(0_usize..);
     // The namespace of a custom kind can be a guess, and its dependents may know better.
     let guessed = objects().filter(|(_, at)| manifests[*at].implied_namespace.is_some());
-    let guessed = guessed.map(|(object, at)| (Key { namespace: String::new(), ..Key::of(object) }, at));
+    let guessed = guessed.map(|(object, at)| (Key(ObjectRef { namespace: None, ..Key::of(object).0 }), at));
     let positions: HashMap<_, _> = guessed.chain(objects().map(|(object, at)| (Key::of(object), at))).collect();
     let crds: HashMap<_, _> = objects()
         .filter(|(object, _)| object.gvk().is_crd())
@@ -128,10 +124,10 @@ fn edges(manifests: &[Manifest], is_complete: bool) -> Result<Vec<BTreeSet<usize
 
     let of = |manifest: &Manifest| {
         let from = Key::of(&manifest.object);
-        let namespace = positions.get(&Key::new("", "Namespace", "", &from.namespace));
-        let crd = crds.get(&(from.group.as_str(), from.kind.as_str()));
+        let namespace = positions.get(&Key::new("", "Namespace", "", manifest.object.namespace().unwrap_or_default()));
+        let crd = crds.get(&(from.0.gvk.group.as_str(), from.0.gvk.kind.as_str()));
         let mut edges: BTreeSet<_> =
-            namespace.filter(|_| !from.namespace.is_empty()).into_iter().chain(crd).copied().collect();
+            namespace.filter(|_| from.0.namespace.is_some()).into_iter().chain(crd).copied().collect();
         for to in named_dependencies(manifest)?.into_iter().chain(mutation_sources(manifest)?) {
             match positions.get(&to) {
                 Some(at) => drop(edges.insert(*at)),

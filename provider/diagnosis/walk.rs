@@ -1,37 +1,39 @@
-//! How the search for a cause reads related objects. Each read is recorded as a need, so that the driver fetches it.
+//! How the search for a cause reads related objects.
 
-use std::{cell::RefCell, collections::BTreeSet, time::Duration};
+use std::{ops::Deref, time::Duration};
 
 use super::event::Event;
+pub(crate) use crate::object::watch::Lookup;
 use crate::{
-    object::{Gvk, Object, ObjectRef},
-    readiness::{Filter, Goal, Need, Snapshot, View},
+    object::{Gvk, Object, ObjectRef, watch::Reader},
+    readiness::{Filter, Goal, Need, Snapshot},
 };
 
 /// Each of these objects costs a request for its Events. Any more share one list of the namespace's warnings.
 const OBJECTS_WITH_OWN_EVENTS: usize = 6;
 
-pub(crate) enum Lookup<'a> {
-    /// Not read yet, or not readable.
-    Unknown,
-    Absent,
-    Found(&'a Object),
-}
-
 /// Whatever is looked at through this costs a request, so callers look only once there is a sign of trouble.
 pub(crate) struct Walk<'a> {
     pub goal: &'a Goal,
     pub seen: &'a Snapshot,
-    needs: RefCell<BTreeSet<Need>>,
+    reader: Reader<'a>,
+}
+
+impl<'a> Deref for Walk<'a> {
+    type Target = Reader<'a>;
+
+    fn deref(&self) -> &Reader<'a> {
+        &self.reader
+    }
 }
 
 impl<'a> Walk<'a> {
     pub fn new(goal: &'a Goal, seen: &'a Snapshot) -> Self {
-        Self { goal, seen, needs: RefCell::default() }
+        Self { goal, seen, reader: Reader::new(seen.views()) }
     }
 
     pub fn into_needs(self) -> Vec<Need> {
-        self.needs.into_inner().into_iter().collect()
+        self.needs().iter().cloned().collect()
     }
 
     /// Whether nothing changed for this long, at some time in the wait.
@@ -44,26 +46,7 @@ impl<'a> Walk<'a> {
         self.has_paused(Duration::MAX)
     }
 
-    pub fn ask(&self, needs: impl IntoIterator<Item = Need>) {
-        self.needs.borrow_mut().extend(needs);
-    }
-
-    /// `None` while unknown, which is not the same as empty.
-    pub fn look(&self, need: Need) -> Option<Vec<&'a Object>> {
-        let view = self.seen.view(&need);
-        self.ask([need]);
-        match view {
-            View::Synced(objects) => Some(objects.iter().map(AsRef::as_ref).collect()),
-            View::Pending | View::Unavailable => None,
-        }
-    }
-
-    /// Every object of a kind, without a watch.
-    pub fn list(&self, api_version: &str, kind: &str, namespace: Option<&str>) -> Option<Vec<&'a Object>> {
-        self.look(Need::new(api_version, kind, namespace, Filter::All).once())
-    }
-
-    /// The same, for saying that something is not there: `None` too if the list may have been cut short.
+    /// A list for saying that something is not there: `None` too if the list may have been cut short.
     pub fn list_whole(&self, api_version: &str, kind: &str, namespace: Option<&str>) -> Option<Vec<&'a Object>> {
         self.list(api_version, kind, namespace)
             .filter(|all| u32::try_from(all.len()).is_ok_and(|it| it < Need::SAMPLE_SIZE))
@@ -74,21 +57,13 @@ impl<'a> Walk<'a> {
         self.get(&ObjectRef::new(Gvk::new("v1", kind), namespace, name))
     }
 
-    pub fn get(&self, ObjectRef { gvk, namespace, name }: &ObjectRef) -> Lookup<'a> {
-        let filter = Filter::Name(name.clone());
-        match self.look(Need { gvk: gvk.clone(), namespace: namespace.clone(), filter, watched: false }) {
-            Some(objects) => objects.first().map_or(Lookup::Absent, |object| Lookup::Found(object)),
-            None => Lookup::Unknown,
-        }
-    }
-
     /// An object's Events, the latest first.
     pub fn events(&self, object: &Object) -> Vec<Event<'a>> {
         // Those of a cluster-scoped object are kept in the default namespace.
         let need = |filter| Need::new("v1", "Event", object.namespace().or(Some("default")), filter);
         let own = need(Filter::Field("involvedObject.uid", object.uid().to_owned()));
         let has_room = {
-            let needs = self.needs.borrow();
+            let needs = self.needs();
             needs.contains(&own) || needs.iter().filter(|need| need.gvk == own.gvk).count() < OBJECTS_WITH_OWN_EVENTS
         };
         let found = self.look(if has_room { own } else { need(Filter::Field("type", "Warning".to_owned())) });

@@ -9,6 +9,7 @@ pub(crate) use crate::{
 use crate::{
     object::{Object, scope::Scope},
     readiness::LogSource,
+    terminal::some_of,
 };
 
 const MOST_LISTED: usize = 5;
@@ -21,15 +22,9 @@ pub(crate) fn count(number: impl Display, noun: &str) -> String {
 
 /// `a, b and c`, cut short when there are many.
 pub(crate) fn list(items: impl IntoIterator<Item = impl Display>) -> String {
-    let mut items: Vec<_> = items.into_iter().map(|item| item.to_string()).collect();
-    if items.len() > MOST_LISTED + 1 {
-        let rest = items.split_off(MOST_LISTED);
-        items.push(format!("{} more", rest.len()));
-    }
-    match items.split_last() {
-        Some((last, others)) if !others.is_empty() => format!("{} and {last}", others.join(", ")),
-        _ => items.concat(),
-    }
+    let items: Vec<_> = items.into_iter().collect();
+    // One more name is no longer than "1 more".
+    some_of(&items, if items.len() == MOST_LISTED + 1 { items.len() } else { MOST_LISTED })
 }
 
 pub(crate) fn quoted(names: impl IntoIterator<Item = impl AsRef<str>>) -> String {

@@ -25,13 +25,12 @@ use std::{collections::HashSet, fmt};
 
 pub use admission::{Trial, TrialPod};
 pub use planned::{Change, Planned};
-use planned_cluster::Lookup;
 pub use planned_cluster::PlannedCluster;
 pub use trim::trim;
 
 use crate::{
     diagnosis::scheduling::placement,
-    object::{Object, ObjectRef, template},
+    object::{Object, ObjectRef, template, watch::Lookup},
     property::value::UNKNOWN,
     readiness::{Finding, Level},
 };

@@ -92,27 +92,23 @@ pub(super) fn keys(config: &Object) -> Option<Vec<&str>> {
     Some(config.at("/data").and_then(Value::as_object)?.keys().map(String::as_str).collect())
 }
 
-/// Group, kind, namespace and name. The version is no part of an object's identity.
-type Key = (String, String, Option<String>, String);
-
-fn key(object: &ObjectRef) -> Key {
-    (object.gvk.group.clone(), object.gvk.kind.clone(), object.namespace.clone(), object.name.clone())
+fn key(object: &ObjectRef) -> ObjectRef {
+    object.clone().unversioned()
 }
 
-fn has_workload(keys: &BTreeSet<Key>, namespace: Option<&str>) -> bool {
-    let is_workload = |it: &&Key| template::path(&Gvk::new(&format!("{}/v1", it.0), &it.1)).is_some();
-    keys.iter().filter(is_workload).any(|it| it.2.as_deref() == namespace)
+fn has_workload(keys: &BTreeSet<ObjectRef>, namespace: Option<&str>) -> bool {
+    keys.iter().any(|it| template::path(&it.gvk).is_some() && it.namespace.as_deref() == namespace)
 }
 
 #[derive(Default)]
 pub struct Planned {
-    changes: BTreeMap<Key, Arc<Change>>,
+    changes: BTreeMap<ObjectRef, Arc<Change>>,
     /// Those whose name or namespace is not known yet.
     unnamed: Vec<Arc<Change>>,
     elsewhere: Vec<Arc<Change>>,
-    removed: BTreeSet<Key>,
+    removed: BTreeSet<ObjectRef>,
     /// Patched, or written through a provider that may lead to another cluster.
-    vague: BTreeSet<Key>,
+    vague: BTreeSet<ObjectRef>,
 }
 
 impl Planned {
@@ -168,7 +164,7 @@ impl Planned {
     /// Those that are in the namespace, or may turn out to be.
     pub(super) fn of_kind(&self, gvk: &Gvk, namespace: Option<&str>) -> Vec<&Change> {
         let start = key(&ObjectRef::new(gvk.clone(), namespace, ""));
-        let is_there = |(it, _): &(&Key, _)| (&it.0, &it.1, &it.2) == (&start.0, &start.1, &start.2);
+        let is_there = |(it, _): &(&ObjectRef, _)| it.gvk == start.gvk && it.namespace == start.namespace;
         let named = self.changes.range(start.clone()..).take_while(is_there).map(|(_, change)| change);
         let unnamed = self.unnamed.iter().filter(|it| {
             it.object.gvk().is(&gvk.group, &gvk.kind)
@@ -179,7 +175,7 @@ impl Planned {
 
     /// Whether the run writes or removes any such object.
     pub(super) fn touches(&self, gvk: &Gvk, namespace: Option<&str>) -> bool {
-        let is_such = |it: &Key| gvk.is(&it.0, &it.1) && it.2.as_deref() == namespace;
+        let is_such = |it: &ObjectRef| gvk.is(&it.gvk.group, &it.gvk.kind) && it.namespace.as_deref() == namespace;
         !self.of_kind(gvk, namespace).is_empty() || self.removed.iter().chain(&self.vague).any(is_such)
     }
 
@@ -205,7 +201,7 @@ impl Planned {
     /// The namespaces in which something that Pods use goes, or loses a key.
     pub fn namespaces_with_losses(&self) -> BTreeSet<String> {
         let shrinking = self.changes.iter().filter(|(_, it)| it.dropped_keys().next().is_some()).map(|(key, _)| key);
-        let is_used = |it: &&Key| it.0.is_empty() && pod_needs::KINDS.contains(&it.1.as_str());
-        shrinking.chain(&self.removed).filter(is_used).filter_map(|it| it.2.clone()).collect()
+        let is_used = |it: &&ObjectRef| it.gvk.group.is_empty() && pod_needs::KINDS.contains(&it.gvk.kind.as_str());
+        shrinking.chain(&self.removed).filter(is_used).filter_map(|it| it.namespace.clone()).collect()
     }
 }

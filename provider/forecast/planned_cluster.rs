@@ -1,43 +1,33 @@
 //! The cluster as it will be: what is live, with what the run writes and without what it removes.
-//!
-//! As in the walk to a cause, to read a live object is what requests it.
 
-use std::{
-    cell::RefCell,
-    collections::{BTreeMap, BTreeSet},
-};
+use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Planned, side_effects};
 use crate::{
-    object::{Gvk, Object, ObjectRef, watch::selector_of},
+    object::{
+        Gvk, Object, ObjectRef,
+        watch::{Lookup, Reader, selector_of},
+    },
     property::value::is_unknown_text,
-    readiness::{Filter, Need, View, pod},
+    readiness::{Need, View, pod},
 };
-
-pub(super) enum Lookup<'a> {
-    Unknown,
-    Absent,
-    Removed,
-    Found(&'a Object),
-}
 
 pub struct PlannedCluster<'a> {
     pub(super) planned: &'a Planned,
     /// Trimmed copies. While the plan is not whole, they lack the objects that the run may yet change.
-    views: &'a BTreeMap<Need, View>,
+    reader: Reader<'a>,
     /// Otherwise more may be declared, so that nothing follows from an absence.
     pub(super) is_whole: bool,
-    needs: RefCell<BTreeSet<Need>>,
 }
 
 impl<'a> PlannedCluster<'a> {
     pub fn new(planned: &'a Planned, views: &'a BTreeMap<Need, View>, is_whole: bool) -> Self {
-        Self { planned, views, is_whole, needs: RefCell::default() }
+        Self { planned, reader: Reader::new(views), is_whole }
     }
 
     /// What was asked for and has not been read.
     pub fn into_needs(self) -> BTreeSet<Need> {
-        self.needs.into_inner()
+        self.reader.pending()
     }
 
     pub(super) fn get(&self, api_version: &str, kind: &str, namespace: Option<&str>, name: &str) -> Lookup<'a> {
@@ -49,28 +39,26 @@ impl<'a> PlannedCluster<'a> {
             return Lookup::Found(&change.object);
         }
         match self.read(&object) {
-            Lookup::Found(_) if self.planned.is_removed(&object) => self.lacking(&object, Lookup::Removed),
-            Lookup::Absent => self.lacking(&object, Lookup::Absent),
-            other => other,
+            Lookup::Found(live) if !self.planned.is_removed(&object) => Lookup::Found(live),
+            Lookup::Unknown => Lookup::Unknown,
+            _ if self.is_whole && !side_effects::may_create(self.planned, &object) => Lookup::Absent,
+            _ => Lookup::Unknown,
         }
     }
 
-    fn lacking(&self, object: &ObjectRef, how: Lookup<'a>) -> Lookup<'a> {
-        if self.is_whole && !side_effects::may_create(self.planned, object) { how } else { Lookup::Unknown }
+    /// Whether it exists now, and the run removes it.
+    pub(super) fn loses(&self, object: &ObjectRef) -> bool {
+        self.planned.is_removed(object) && matches!(self.read(object), Lookup::Found(_))
     }
 
     /// The object as it is now.
     pub(super) fn read(&self, object: &ObjectRef) -> Lookup<'a> {
-        let ObjectRef { gvk, namespace, name } = object.clone();
-        match self.look(Need { gvk, namespace, filter: Filter::Name(name), watched: false }) {
-            Some(found) => found.first().map_or(Lookup::Absent, |it| Lookup::Found(it)),
-            None => Lookup::Unknown,
-        }
+        if object.namespace.as_deref().is_some_and(is_unknown_text) { Lookup::Unknown } else { self.reader.get(object) }
     }
 
     /// Every object of a kind as it is now. `None` if that cannot be read.
     pub(super) fn live(&self, api_version: &str, kind: &str, namespace: Option<&str>) -> Option<Vec<&'a Object>> {
-        self.look(Need::new(api_version, kind, namespace, Filter::All).once())
+        if namespace.is_some_and(is_unknown_text) { None } else { self.reader.list(api_version, kind, namespace) }
     }
 
     /// For a kind of the core group.
@@ -92,19 +80,5 @@ impl<'a> PlannedCluster<'a> {
         let mut pods = self.live("v1", "Pod", workload.namespace()).unwrap_or_default();
         pods.retain(|it| pod::is_live(it) && selector.matches(it.labels()));
         pods
-    }
-
-    fn look(&self, need: Need) -> Option<Vec<&'a Object>> {
-        if need.namespace.as_deref().is_some_and(is_unknown_text) {
-            return None;
-        }
-        match self.views.get(&need) {
-            Some(View::Synced(objects)) => Some(objects.iter().map(AsRef::as_ref).collect()),
-            Some(View::Unavailable) => None,
-            Some(View::Pending) | None => {
-                self.needs.borrow_mut().insert(need);
-                None
-            }
-        }
     }
 }

@@ -79,13 +79,14 @@ fn distinct(pod_spec: &Value) -> Vec<Reference<'_>> {
 
 fn judge(reference: &Reference<'_>, namespace: Option<&str>, cluster: &PlannedCluster<'_>) -> Vec<Finding> {
     let Reference { api_version, kind, name, user, .. } = reference;
+    let is_lost = || cluster.loses(&reference.target(namespace));
     let finding = match cluster.get(api_version, kind, namespace, name) {
         Lookup::Unknown => return Vec::new(),
-        Lookup::Absent if is_new(namespace, cluster) && may_be_in_every_namespace(reference, cluster) => {
+        Lookup::Absent if !is_lost() && is_new(namespace, cluster) && may_be_in_every_namespace(reference, cluster) => {
             return Vec::new();
         }
         Lookup::Found(object) => return missing_keys(reference, object, cluster).unwrap_or_default(),
-        Lookup::Removed => {
+        Lookup::Absent if is_lost() => {
             Finding::new(Level::Stuck, format!("the program no longer has {kind} \"{name}\", and {user} needs it"))
                 .next("keep it, or stop using it; if something else manages it now, read it with get()")
         }
@@ -154,6 +155,6 @@ pub(super) fn class(
     field: &str,
     name: &str,
 ) -> Option<Finding> {
-    matches!(cluster.get(version, kind, None, name), Lookup::Absent | Lookup::Removed)
+    matches!(cluster.get(version, kind, None, name), Lookup::Absent)
         .then(|| missing_class(kind, field, name, &cluster.list(version, kind, None).unwrap_or_default()))
 }

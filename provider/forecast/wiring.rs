@@ -113,7 +113,7 @@ fn of_backend(backend: &Value, namespace: Option<&str>, cluster: &PlannedCluster
     let service = match cluster.get("v1", "Service", namespace, name) {
         Lookup::Unknown => return None,
         Lookup::Found(service) => service,
-        Lookup::Absent | Lookup::Removed => {
+        Lookup::Absent => {
             let beside = cluster.planned.of_kind(&Gvk::new("v1", "Service"), namespace);
             let finding = missing_object("Service", name, "a backend", beside.iter().map(|it| it.object.name()));
             return Some(Finding { cause: backend::absence(backend), ..finding });
@@ -135,7 +135,7 @@ pub(super) fn of_autoscaler(autoscaler: &Object, cluster: &PlannedCluster<'_>) -
     if kind == "DaemonSet" && Scope::built_in(&gvk).is_some() {
         return Some(Finding::new(Level::Stuck, "a DaemonSet has no replicas to scale").next("remove the autoscaler"));
     }
-    matches!(cluster.get(version, kind, namespace, name), Lookup::Absent | Lookup::Removed).then(|| {
+    matches!(cluster.get(version, kind, namespace, name), Lookup::Absent).then(|| {
         let beside = cluster.planned.of_kind(&gvk, namespace);
         missing_object(kind, name, "scaleTargetRef", beside.iter().map(|it| it.object.name()))
     })

@@ -85,6 +85,12 @@ impl ObjectRef {
         self.gvk.is(&other.gvk.group, &other.gvk.kind) && self.namespace == other.namespace && self.name == other.name
     }
 
+    /// As a key, which is equal for those that [are the same](Self::is_same).
+    pub fn unversioned(mut self) -> Self {
+        self.gvk.version.clear();
+        self
+    }
+
     pub fn id(&self) -> String {
         match &self.namespace {
             Some(namespace) => format!("{namespace}/{}", self.name),

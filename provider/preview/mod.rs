@@ -176,7 +176,7 @@ impl Previewer<'_> {
             WriteKind::Release { adopts, .. } => tried.is_taken && !adopts,
             WriteKind::Update | WriteKind::Patch => false,
         };
-        let is_own = own.iter().any(|it| taken::is_same(it, &reference));
+        let is_own = own.iter().any(|it| taken::may_be_same(it, &reference));
         let is_twice =
             matches!(write.kind, WriteKind::Create(_)) && self.preview.planned.read().change(&reference).is_some();
         let taken = match (is_own, is_taken || is_twice) {

@@ -27,16 +27,17 @@ enum Maker {
     Other,
 }
 
-pub(super) fn is_same(a: &ObjectRef, b: &ObjectRef) -> bool {
-    let is_same_place = a.namespace == b.namespace || a.namespace.is_none() || b.namespace.is_none();
-    a.gvk.is(&b.gvk.group, &b.gvk.kind) && a.name == b.name && is_same_place
+/// A chart may or may not give a namespace to an object of a cluster-scoped kind.
+pub(super) fn may_be_same(a: &ObjectRef, b: &ObjectRef) -> bool {
+    let anywhere = |it: &ObjectRef| ObjectRef { namespace: None, ..it.clone() };
+    a.is_same(b) || (a.name == b.name && (anywhere(a).is_same(b) || anywhere(b).is_same(a)))
 }
 
 impl Previewer<'_> {
     /// For a name that is taken by what is no object, such as a Helm release. That is certain at once.
     pub fn refuse_name(self, call: &Call, subject: ObjectRef, finding: Finding) -> Result<(), Foreseen> {
         let replaced = self.preview.notes.lock().replaced.get(call.urn.as_str()).cloned().unwrap_or_default();
-        if replaced.iter().any(|it| is_same(it, &subject)) || Invocation::of_run().replaces(&call.urn) {
+        if replaced.iter().any(|it| may_be_same(it, &subject)) || Invocation::of_run().replaces(&call.urn) {
             return Ok(());
         }
         let text = Forecast { subject, verb: "be created", finding }.to_string();

@@ -80,6 +80,10 @@ impl Snapshot {
         Arc::unwrap_or_clone(self.subject)
     }
 
+    pub fn views(&self) -> &BTreeMap<Need, View> {
+        &self.views
+    }
+
     pub fn view(&self, need: &Need) -> &View {
         self.views.get(need).unwrap_or(&View::Pending)
     }

@@ -1,12 +1,14 @@
-"""Programs that cannot deploy, each beside a twin that can. In each, the last object is the one that fails."""
+"""One program that cannot deploy for each check, beside a twin that can. The last object is the one that fails.
+
+The variants of each check are in provider/forecast/tests/twins.rs.
+"""
 
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
-from cluster.broken import UNREADY, claim, deployment, job, manifest, mounting, pod, reading, workload
-from harness import config_map, service
-from harness.api import Api
+from cluster.broken import UNREADY, claim, deployment, manifest, mounting, pod, reading, workload
+from harness import PROVIDER, Sandbox, config_map, service
 from harness.manifests import PROBE, ingress
 from harness.values import Json
 
@@ -25,8 +27,7 @@ class Case:
     namespace_labels: Json = field(default_factory=dict)
     #: The update goes through. The harm then shows in its warnings, or in the cluster if `shown_by` is given.
     succeeds: bool = False
-    #: Never holds for the sound twin.
-    shown_by: Callable[[Api], object] | None = None
+    shown_by: Callable[[Sandbox], object] | None = None
 
 
 def secret(name="login", **data):
@@ -37,8 +38,8 @@ def sized(name="web", replicas=1, image="localhost/web:1", **resources):
     return deployment(name, {"image": image, "resources": resources}, replicas)
 
 
-def quota(scope=None, **hard):
-    spec = {"hard": {key.replace("_", "."): amount for key, amount in hard.items()}, **(scope or {})}
+def quota(**hard):
+    spec = {"hard": {key.replace("_", "."): amount for key, amount in hard.items()}}
     return manifest("v1", "ResourceQuota", "budget", spec=spec)
 
 
@@ -86,18 +87,12 @@ def new_namespace(namespace, labels, *objects):
     return [home, *(it | {"metadata": it["metadata"] | {"namespace": f"{namespace}-new"}} for it in objects)]
 
 
-def with_device(sound, kind, field, spec):
-    """A claim for no device needs no driver."""
-    wanted = [{"name": "card", field: "card" if sound else "gpu"}]
-    return [manifest("resource.k8s.io/v1", kind, "card", spec=spec), deployment("web", resourceClaims=wanted)]
-
-
 def has_event(text):
-    return lambda api: any(text in it["message"] for it in api.list("v1/Event"))
+    return lambda sandbox: any(text in it["message"] for it in sandbox.api.list("v1/Event"))
 
 
 def in_a_pod(holds):
-    return lambda api: any(holds(it) for it in api.list("Pod"))
+    return lambda sandbox: any(holds(it) for it in sandbox.api.list("Pod"))
 
 
 def with_claim(tag):
@@ -152,19 +147,10 @@ CASES = {
         'Secret "login" has no key "pasword"',
         advice='use "password", which it has',
     ),
-    "key-of-a-live-config-map": Case(
-        lambda sound, _: [reading("web", configMapKeyRef={"name": "settings", "key": "url" if sound else "port"})],
-        'ConfigMap "settings" has no key "port"',
-        existing=lambda _: [config_map(url="db")],
-    ),
     "config-map": Case(
         lambda sound, _: [config_map(), mounting("web", configMap={"name": "settings" if sound else "setings"})],
         'ConfigMap "setings" does not exist, and volume "data" needs it',
         advice='use "settings"',
-    ),
-    "secret": Case(
-        lambda sound, _: [deployment("web", {"envFrom": [{"secretRef": {"name": "login", "optional": sound}}]})],
-        'Secret "login" does not exist',
     ),
     "pull-secret": Case(
         lambda sound, _: [
@@ -178,11 +164,6 @@ CASES = {
         'pull Secret "registry" will not exist',
         then="cannot be pulled",
     ),
-    "claim": Case(
-        lambda sound, namespace: [*([claim("data", storageClassName=namespace)] if sound else []), with_claim(1)],
-        'PersistentVolumeClaim "data" does not exist',
-        existing=lambda namespace: [static_volume(namespace, "ReadWriteOnce")],
-    ),
     "service-account": Case(
         lambda sound, _: [
             manifest("v1", "ServiceAccount", "web"),
@@ -195,31 +176,10 @@ CASES = {
         'StorageClass "fastest" does not exist',
         existing=lambda namespace: [static_volume(namespace, "ReadWriteOnce")],
     ),
-    "storage-class-of-a-template": Case(
-        lambda sound, namespace: [
-            workload(
-                "StatefulSet",
-                "db",
-                spec={"volumeClaimTemplates": [claim("data", storageClassName=namespace if sound else "fastest")]},
-            )
-        ],
-        'StorageClass "fastest" does not exist',
-        existing=lambda namespace: [static_volume(namespace, "ReadWriteOnce")],
-    ),
     "default-class": Case(
         lambda sound, namespace: [*([reserved(namespace, "data")] if sound else []), claim("data")],
         "it names no StorageClass, and the cluster has no default",
         existing=lambda namespace: [reserved(namespace, "other")],
-    ),
-    "resource-claim": Case(
-        lambda sound, _: with_device(sound, "ResourceClaim", "resourceClaimName", {"devices": {}}),
-        'ResourceClaim "gpu" does not exist',
-    ),
-    "resource-claim-template": Case(
-        lambda sound, _: with_device(
-            sound, "ResourceClaimTemplate", "resourceClaimTemplateName", {"spec": {"devices": {}}}
-        ),
-        'ResourceClaimTemplate "gpu" does not exist',
     ),
     "priority-class": Case(
         lambda sound, namespace: [
@@ -228,14 +188,6 @@ CASES = {
         ],
         'PriorityClass "urgent" does not exist',
         then="urgent",
-    ),
-    "runtime-class": Case(
-        lambda sound, namespace: [
-            manifest("node.k8s.io/v1", "RuntimeClass", namespace, handler="runc"),
-            deployment("web", runtimeClassName=namespace if sound else "sandboxed"),
-        ],
-        'RuntimeClass "sandboxed" does not exist',
-        then='RuntimeClass "sandboxed"',
     ),
     "ingress-class": Case(
         lambda sound, namespace: [
@@ -287,46 +239,14 @@ CASES = {
         lambda sound, _: [quota(requests_cpu="1"), sized(limits={"cpu": "500m"} if sound else {})],
         "failed quota: budget: must specify requests.cpu for: main",
     ),
-    "quota-with-other-pods": Case(
-        lambda sound, _: [sized(replicas=1 if sound else 2)],
-        "will not start: Pods are refused: exceeded quota: budget: 2 Pods would need pods=2, and 1 of its 2 is left",
-        then="exceeded quota: budget",
-        existing=lambda _: [quota(pods="2"), pod("other")],
-    ),
-    "quota-with-a-scope": Case(
-        lambda sound, _: [
-            quota({"scopes": ["Terminating" if sound else "NotTerminating"]}, pods="1"),
-            sized(replicas=2),
-        ],
-        "exceeded quota: budget",
-    ),
-    "selector-like-nothing": Case(
-        lambda sound, _: [deployment("web"), service(selector={"app": "web"} if sound else {"tier": "cache"})],
-        "matches the selector tier=cache",
-        succeeds=True,
-    ),
     "port-number": Case(
         lambda sound, _: [
             deployment("web", HTTP | {"readinessProbe": PROBE}),
             service(ports=[{"port": 8080 if sound else 80}]),
         ],
         "may not serve: no selected container declares port 80; they have 8080",
-        then="nothing listens on its target port 80",
         succeeds=True,
-    ),
-    "one-port-name-of-two": Case(
-        lambda sound, _: [
-            deployment("web", HTTP),
-            service(
-                ports=[
-                    {"name": "http", "port": 80, "targetPort": "http"},
-                    {"name": "metrics", "port": 81, "targetPort": "http" if sound else "metrics"},
-                ]
-            ),
-        ],
-        'may not serve: no selected Pod has a port named "metrics"',
-        then='no selected Pod has a port named "metrics"',
-        succeeds=True,
+        shown_by=lambda it: "nothing listens on its target port 80" in it.run(PROVIDER, "explain", "svc/web").stdout,
     ),
     "selector": Case(
         lambda sound, _: [deployment("web"), service(selector={"app": "web" if sound else "webb"})],
@@ -367,22 +287,6 @@ CASES = {
         succeeds=True,
         shown_by=has_event("Liveness probe errored"),
     ),
-    "probe-port-of-a-job": Case(
-        lambda sound, _: [
-            job(
-                "migrate",
-                HTTP
-                | {
-                    # Long enough for a busy kubelet to probe it.
-                    "command": ["sleep", "15"],
-                    "readinessProbe": PROBE | {"httpGet": {"port": "http" if sound else "htp"}},
-                },
-            )
-        ],
-        'may not run as meant: container "main" has no port named "htp" for its readiness probe',
-        succeeds=True,
-        shown_by=has_event('parsing "htp"'),
-    ),
     "autoscaler-of-a-daemon-set": Case(
         lambda sound, _: [
             workload(kind := "Deployment" if sound else "DaemonSet", "web"),
@@ -407,16 +311,6 @@ CASES = {
         'the memory limit of container "main" is 128m, which is 0.128 bytes',
         advice="write 128M or 128Mi",
     ),
-    "memory-without-a-unit": Case(
-        lambda sound, _: [sized(limits={"memory": "128Mi" if sound else "128"})],
-        'container "main" has a memory limit of 128, which is 128 bytes',
-    ),
-    "milli-memory-request": Case(
-        lambda sound, _: [sized(requests={"memory": "12M" if sound else "12m"})],
-        'may not run as meant: the memory request of container "main" is 12m, which is 0.012 bytes',
-        succeeds=True,
-        shown_by=in_a_pod(lambda it: it["spec"]["containers"][0]["resources"]["requests"]["memory"] == "12m"),
-    ),
     "milli-ephemeral-storage": Case(
         # The kubelet evicts on a timer, before or after a Pod gets ready. One that stays unready has a single outcome.
         lambda sound, _: [
@@ -440,19 +334,7 @@ CASES = {
             static_volume(namespace, "ReadWriteOnce", f"{namespace}-tiny", capacity={"storage": "1Ki"}),
         ],
         succeeds=True,
-        shown_by=lambda api: api.get("PersistentVolumeClaim", "data")["status"]["capacity"] == {"storage": "1Ki"},
-    ),
-    "own-host-port-of-a-daemon-set": Case(
-        lambda sound, namespace: [daemon(namespace, 2, surge=0 if sound else 1)],
-        "the new Pod needs host port",
-        advice="maxSurge to 0",
-        deployed=lambda namespace: [daemon(namespace, 1, surge=1)],
-    ),
-    "own-quota-by-a-default": Case(
-        lambda sound, _: [rolling(sound, sized(image="localhost/web:2"))],
-        'the new Pod needs the requests.cpu of ResourceQuota "budget"',
-        existing=lambda _: [quota(requests_cpu="3m"), limit_range(defaultRequest={"cpu": "2m"})],
-        deployed=lambda _: [sized()],
+        shown_by=lambda it: it.api.get("PersistentVolumeClaim", "data")["status"]["capacity"] == {"storage": "1Ki"},
     ),
     "own-host-port": Case(
         lambda sound, namespace: [rolling(sound, on_host_port(namespace, 2))],

@@ -1,9 +1,13 @@
 """Previews and deploys a program of manifests over gRPC, as the engine would."""
 
+import re
+
 from harness import background, eventually
 from harness.manifests import ADDRESS
 
 CLUSTER_WIDE = ("PersistentVolume", "Class", "Policy", "PolicyBinding", "Namespace")
+#: The API server's warnings, which the provider passes on.
+SERVERS_OWN = re.compile(r"fractional byte value|would violate PodSecurity")
 
 
 def prepare(sandbox, case):
@@ -40,8 +44,8 @@ def warnings_of_preview(sandbox, deployed, program):
     for resource in reversed(resources):
         resource.preview()
     plugin.cancel()
-    # The server has its own warnings of fractional bytes and of host ports.
-    return [it for it in plugin.messages if it.severity == "warning" and "next:" in it.text], resources[-1].urn
+    warnings = [it for it in plugin.messages if it.severity == "warning" and not SERVERS_OWN.search(it.text)]
+    return warnings, resources[-1].urn
 
 
 def deploy(sandbox, deployed, program):

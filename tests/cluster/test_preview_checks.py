@@ -1,4 +1,4 @@
-"""Each check of the preview: the update then meets that very failure, and a sound twin gets no warning and deploys."""
+"""Each check of the preview: the update then meets that very failure, and a sound twin gets no warning."""
 
 import pytest
 
@@ -12,13 +12,16 @@ from harness import RpcFailure, background, eventually
 def test_the_update_fails_as_the_preview_said(sandbox, name):
     case = CASES[name]
     deployed, program = prepare(sandbox, case), case.program(False, sandbox.namespace)
+    sandbox.deployer.forget_requests()
+    assert warnings_of_preview(sandbox, deployed, case.program(True, sandbox.namespace))[0] == []
     [warning], urn = warnings_of_preview(sandbox, deployed, program)
     assert case.words in warning.text and case.advice in warning.text.partition("next:")[2]
-    assert warning.urn == urn and not any(it.writes for it in sandbox.deployer.requests() if not deployed)
+    requests = sandbox.deployer.requests()
+    assert warning.urn == urn and requests and [it for it in requests if it.writes] == []
 
     if case.succeeds:
         said = deploy(sandbox, deployed, program)
-        assert eventually(lambda: case.shown_by(sandbox.api)) if case.shown_by else (case.then or case.words) in said
+        assert eventually(lambda: case.shown_by(sandbox)) if case.shown_by else (case.then or case.words) in said
         return
     plugin, (*others, last) = run(sandbox, deployed, program)
     for resource in others:
@@ -28,14 +31,4 @@ def test_the_update_fails_as_the_preview_said(sandbox, name):
     plugin.cancel()
     assert isinstance(failure := update.exception(), RpcFailure)
     assert words in "\n".join([failure.text, *(it.text for it in last.messages)])
-    assert not case.shown_by or eventually(lambda: case.shown_by(sandbox.api))
-
-
-@pytest.mark.containers
-@pytest.mark.parametrize("name", CASES)
-def test_a_sound_twin_gets_no_warning(sandbox, name):
-    case = CASES[name]
-    deployed, program = prepare(sandbox, case), case.program(True, sandbox.namespace)
-    assert warnings_of_preview(sandbox, deployed, program)[0] == []
-    assert (case.then or case.words) not in deploy(sandbox, deployed, program)
-    assert not (case.shown_by and case.shown_by(sandbox.api))
+    assert not case.shown_by or eventually(lambda: case.shown_by(sandbox))

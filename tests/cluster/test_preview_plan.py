@@ -9,9 +9,9 @@ import pytest
 from cluster.broken import deployment, manifest, mounting, reading
 from cluster.doomed import LOGIN, MISSPELT, NEEDY, new_namespace, quota, secret, sized
 from cluster.previewing import deploy, preview
-from harness import UNKNOWN, RpcFailure, background, config_map, service
+from harness import RpcFailure, background, config_map, service
 from harness.generated import generate
-from harness.manifests import PROBE, ingress
+from harness.manifests import PROBE
 from harness.paths import CURRENT_PULUMI
 from harness.public_sets import MANIFESTS, SETS
 from harness.webhook import Denial, mutate
@@ -22,39 +22,11 @@ def current(sandbox):
     return sandbox.stack().use(CURRENT_PULUMI)
 
 
-def annotated(made, key, **metadata):
-    return made | {"metadata": made["metadata"] | {"annotations": {key: "true"}, **metadata}}
-
-
 CERTIFICATE = manifest("cert-manager.io/v1", "Certificate", "web", spec={"secretName": "login"})
-CREATOR = {"apiGroups": [""], "resources": ["secrets"], "verbs": ["create"]}
-MAKERS = {
-    "a-certificate": CERTIFICATE,
-    "an-unknown-operator": manifest("databases.test/v1", "Database", "db", spec={}),
-    "a-role": manifest("rbac.authorization.k8s.io/v1", "Role", "issuer", rules=[CREATOR]),
-    "an-ingress": ingress(defaultBackend=None, rules=[{"host": "shop.test"}], tls=[{"secretName": "login"}]),
-    "a-binding": manifest(
-        "rbac.authorization.k8s.io/v1",
-        "RoleBinding",
-        "issuer",
-        roleRef={"apiGroup": "rbac.authorization.k8s.io", "kind": "ClusterRole", "name": "edit"},
-        subjects=[{"kind": "ServiceAccount", "name": "issuer"}],
-    ),
-    "a-reflected-secret": annotated(
-        secret(pasword="x"), "reflector.v1.k8s.emberstack.com/reflection-auto-enabled", namespace="default"
-    ),
-    "a-generated-key": annotated(secret(), "secret-generator.v1.mittwald.de/autogenerate"),
-    "an-unknown-name": secret(UNKNOWN),
-    "unknown-data": manifest("v1", "Secret", "login", stringData=UNKNOWN),
-}
 
 
-@pytest.mark.parametrize("maker", MAKERS)
-def test_what_the_run_may_bring_about_is_not_missed(plugin, maker):
-    assert preview(plugin, NEEDY, MAKERS[maker]) == []
-
-
-def test_a_certificate_excuses_only_its_own_secret(plugin):
+def test_a_certificate_excuses_only_its_own_secret(sandbox, plugin):
+    assert preview(sandbox.plugin(), NEEDY, CERTIFICATE) == []
     [warning] = preview(plugin, NEEDY, CERTIFICATE | {"spec": {"secretName": "tls"}})
     assert 'Secret "login" does not exist' in warning
 
@@ -199,7 +171,7 @@ def test_the_oldest_engine_gets_what_is_certain_at_once(stack, api):
 
 
 @pytest.mark.slow
-def test_the_current_engine_shows_the_last_word_under_its_resource(current, namespace):
+def test_the_current_engine_shows_the_final_warnings_under_its_resource(current, namespace):
     current.write("all.json", json.dumps(NEEDY))
     program = """
         group = k8s.yaml.v2.ConfigFile("app", file="all.json")

@@ -1,3 +1,5 @@
+mod twins;
+
 use std::{collections::BTreeMap, sync::Arc};
 
 use serde_json::{Value, json};
@@ -28,24 +30,28 @@ fn pod(name: &str, app: &str, spec: &Value) -> Object {
     pod
 }
 
-/// The causes that are foreseen for the first change.
-fn causes(changes: Vec<Change>, live: &[Object], is_whole: bool) -> Vec<String> {
-    let (mut planned, mut views, first) = (Planned::default(), BTreeMap::new(), changes[0].clone());
-    changes.into_iter().for_each(|change| planned.add(Arc::new(change)));
+fn forecasts(change: &Change, changes: &[Change], live: &[Object], is_whole: bool) -> Vec<Forecast> {
+    let (mut planned, mut views) = (Planned::default(), BTreeMap::new());
+    changes.iter().for_each(|change| planned.add(Arc::new(change.clone())));
     loop {
         let cluster = PlannedCluster::new(&planned, &views, is_whole);
-        let (found, needs) = (of_change(&first, &cluster), cluster.into_needs());
+        let (found, needs) = (of_change(change, &cluster), cluster.into_needs());
         if needs.is_empty() {
-            return found.into_iter().map(|it| it.finding.cause).collect();
+            return found;
         }
         for need in needs {
-            let matching = live.iter().filter(|it| {
+            let matching = live.iter().map(trim).filter(|it| {
                 it.gvk() == need.gvk && it.namespace() == need.namespace.as_deref() && need.filter.matches(it)
             });
-            let view = View::Synced(matching.map(|it| Arc::new(trim(it))).collect());
+            let view = View::Synced(matching.map(Arc::new).collect());
             views.insert(need, view);
         }
     }
+}
+
+/// The causes that are foreseen for the first change.
+fn causes(changes: Vec<Change>, live: &[Object], is_whole: bool) -> Vec<String> {
+    forecasts(&changes[0], &changes, live, is_whole).into_iter().map(|it| it.finding.cause).collect()
 }
 
 fn created(object: &Object) -> Change {
