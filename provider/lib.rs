@@ -32,6 +32,7 @@ pub mod revision;
 
 // Layer 1: I/O.
 pub mod report;
+
 pub mod transport;
 
 pub mod call;

@@ -7,13 +7,7 @@ use futures::{StreamExt, stream};
 use super::inspection::{
     AT_ONCE, Answer, EXIT_CODES, Flags, Format, Inspector, Remarks, Subject, Target, exit_code, print_json, selector,
 };
-use crate::{
-    diagnosis::Causes,
-    environment::Environment,
-    object::Object,
-    readiness::{Machine, Until},
-    wait::Audience,
-};
+use crate::{environment::Environment, object::Object, readiness::Until};
 
 #[derive(clap::Args)]
 #[command(after_help = EXIT_CODES)]
@@ -57,7 +51,6 @@ async fn explain(inspector: &Inspector, object: Object) -> Answer {
         Err(error) => return Answer::of_error(&target, error),
     };
     let (until, remarks) = (goal.until.clone(), Remarks::default());
-    let audience = Audience { cancel: &Default::default(), say: &|it| remarks.add(it) };
-    let outcome = inspector.waiter.run(Machine::single_look(goal, &Causes), audience).await;
+    let outcome = inspector.waiter.explain(goal, &|it| remarks.add(it)).await;
     Answer::of_outcome(&until, outcome, remarks)
 }

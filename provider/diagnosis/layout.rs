@@ -3,8 +3,7 @@
 use super::{Excerpt, wording};
 use crate::{
     readiness::{Conclusion, End, Goal, Level, LogSource, Until},
-    secrets::Redactor,
-    terminal::colourless,
+    terminal::one_line,
 };
 
 const MOST_LINES: usize = 12;
@@ -32,21 +31,21 @@ pub struct Report {
 
 impl Report {
     /// Without logs, which are for the caller to fetch.
-    pub fn new(goal: &Goal, conclusion: &Conclusion, secrets: &Redactor) -> Self {
+    pub fn new(goal: &Goal, conclusion: &Conclusion) -> Self {
         let mut findings: Vec<_> = conclusion.verdict.findings.iter().collect();
         findings.sort_by_key(|finding| finding.level == Level::Note);
         let causes = findings.into_iter().map(|finding| Cause {
-            text: clean(&finding.cause, secrets),
-            next: finding.next.as_ref().map(|next| clean(next, secrets)),
+            text: one_line(&finding.cause),
+            next: finding.next.as_deref().map(one_line),
             source: finding.log.clone(),
             log: None,
             level: finding.level,
         });
         let fallback = (conclusion.end != End::Deleted).then(|| wording::describe(conclusion.seen.subject()));
         Self {
-            headline: clean(&headline(goal, conclusion), secrets),
+            headline: one_line(&headline(goal, conclusion)),
             causes: causes.collect(),
-            fallback: fallback.map(|next| clean(&next, secrets)),
+            fallback: fallback.map(|next| one_line(&next)),
         }
     }
 
@@ -67,7 +66,7 @@ impl Report {
             let (source, lines) = (cause.source.as_ref()?, self.log_lines(cause));
             let heading =
                 format!("The last output of container \"{}\" in {}:", source.container, source.pod.reference());
-            (!lines.is_empty()).then(|| format!("{}{lines}", colourless(&heading)))
+            (!lines.is_empty()).then(|| format!("{}{lines}", one_line(&heading)))
         });
         Some(blocks.collect::<Vec<_>>().join("\n")).filter(|text| !text.is_empty())
     }
@@ -119,10 +118,6 @@ impl Report {
 
 fn line(label: &str, content: &str) -> String {
     format!("\n  {label:<7}{content}")
-}
-
-fn clean(text: &str, secrets: &Redactor) -> String {
-    colourless(&secrets.mask(text))
 }
 
 fn headline(goal: &Goal, conclusion: &Conclusion) -> String {

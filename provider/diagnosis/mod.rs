@@ -2,8 +2,8 @@
 //!
 //! One walk goes from the awaited object to what it depends on: a workload to its Pods, a Pod to its containers, claims
 //! and Events, a Service to its Pods, an Ingress to its class. It notes what it wanted to see, which becomes the wait's
-//! explaining needs, and reports what is wrong with what it saw. Findings quote the cluster as it is; [`clean`] makes
-//! them safe to show.
+//! explaining needs, and reports what is wrong with what it saw. Findings quote the cluster as it is, and are
+//! masked and cleaned as they leave the process.
 
 mod controller;
 mod deletion;

@@ -58,7 +58,7 @@ fn without_cut_line(mut text: String) -> String {
     text
 }
 
-/// The exit cannot tell that no word of a log is ours. And only some lines get there, where a secret can span several.
+/// The exit cannot tell that no number in a log is a count of ours. And only some lines get there, where a secret can span several.
 fn lines(output: &str, secrets: &Redactor) -> Vec<String> {
     let masked = secrets.mask_foreign(output);
     let line = |line: &str| match colourless(line) {

@@ -18,14 +18,14 @@ use crate::{
     },
     diagnosis,
     pod_logs::Saved,
-    readiness::{Conclusion, Finding, Goal, Input, Level, Machine, Need, Next, Notice, ObjectEvent},
-    secrets::Redactor,
-    terminal::colourless,
+    property::value::each_scalar,
+    readiness::{Conclusion, Finding, Goal, Input, Level, Machine, Need, Next, Notice, ObjectEvent, Snapshot},
+    report,
+    terminal::one_line,
 };
 
 pub(super) struct Driver<'a> {
     shared: &'a Shared,
-    secrets: &'a Redactor,
     say: Say<'a>,
     machine: Machine,
     started: Instant,
@@ -39,11 +39,10 @@ pub(super) struct Driver<'a> {
 }
 
 impl<'a> Driver<'a> {
-    pub fn new(shared: &'a Shared, machine: Machine, secrets: &'a Redactor, say: Say<'a>) -> Self {
+    pub fn new(shared: &'a Shared, machine: Machine, say: Say<'a>) -> Self {
         let workloads = machine.goal().reads_announcements().then(|| shared.announcements.workloads());
         Self {
             shared,
-            secrets,
             say,
             machine,
             started: Instant::now(),
@@ -103,6 +102,11 @@ impl<'a> Driver<'a> {
         let mut one_by_one = updates.events.into_iter().map(Input::Subject).chain(event).peekable();
         loop {
             let step = self.machine.step(self.started.elapsed(), inputs.drain(..).chain(one_by_one.next()));
+            match &step.next {
+                Next::Done(conclusion) => note_foreign(&conclusion.seen),
+                Next::Wait { .. } if !step.messages.is_empty() => note_foreign(self.machine.seen()),
+                Next::Wait { .. } => {}
+            }
             step.messages.into_iter().for_each(|message| self.tell(message));
             match step.next {
                 // The machine forgets what it no longer needs, and a later step may need it again.
@@ -138,7 +142,7 @@ impl<'a> Driver<'a> {
         self.leftovers.ask(&shared.cluster, &self.machine);
         if shared.settings.pod_logs {
             for (source, edition) in diagnosis::logs_at_risk(self.machine.goal(), self.machine.seen()) {
-                self.logs.save(&shared.cluster, source, edition, self.secrets);
+                self.logs.save(&shared.cluster, source, edition, report::secrets());
             }
         }
     }
@@ -165,7 +169,24 @@ impl<'a> Driver<'a> {
     }
 
     fn tell(&self, message: Notice) {
-        (self.say)(message.map(|text| colourless(&self.secrets.mask(text))));
+        (self.say)(message.map(one_line));
+    }
+}
+
+/// Findings quote what controllers have said in Events and in statuses.
+fn note_foreign(seen: &Snapshot) {
+    let secrets = report::secrets();
+    if secrets.has_short() {
+        let related = seen.views().keys().flat_map(|need| seen.objects(need));
+        for object in related.chain([seen.subject()]) {
+            let said = [object.at("/status"), object.at("/message")].into_iter().flatten();
+            let mut note = |key: &str, text: &str| {
+                if key == "message" || text.contains(' ') {
+                    secrets.note_foreign(text);
+                }
+            };
+            said.for_each(|value| each_scalar(value, &mut note));
+        }
     }
 }
 

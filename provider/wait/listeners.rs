@@ -1,4 +1,4 @@
-//! Tries the target ports of a ready Service that are in doubt.
+//! Tries the target ports of a ready Service that no probe covers.
 
 use std::time::Duration;
 

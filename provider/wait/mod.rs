@@ -29,9 +29,9 @@ use crate::{
         Cluster,
         cache::{Cache, unpack},
     },
-    diagnosis::{self, Report},
+    diagnosis::{self, Causes, Report},
     object::{Gvk, Object, ObjectRef},
-    pod_logs,
+    pod_logs::{self, Saved},
     readiness::{self, Conclusion, Definition, End, Goal, Machine, Notice, Until},
     report,
     settings::WaitSettings,
@@ -79,7 +79,7 @@ impl Incomplete {
     }
 }
 
-/// Where a wait's messages go, already masked.
+/// Where a wait's messages go. They are masked as they leave the process.
 pub type Say<'a> = &'a (dyn Fn(Notice) + Sync);
 
 /// Whom a wait is for.
@@ -129,10 +129,9 @@ impl Waiter {
     /// What an object's annotations and the settings ask to wait for. A malformed `waitFor` gives way to the rule of
     /// the kind, or else the generic one.
     pub async fn goal(&self, manifest: &Object, object: Object, timeout: Duration) -> Option<Goal> {
-        let definition = self.definition(&object.gvk()).await;
-        let (object, now) = (Arc::new(object), self.0.cluster.now());
-        Goal::choose(manifest, object.clone(), &definition, self.0.settings, timeout, now)
-            .unwrap_or_else(|_| Some(Goal::new(object.clone(), Until::Ready, timeout, now)))
+        let object = Arc::new(object);
+        let chosen = self.choose(manifest, object.clone(), timeout, &CancellationToken::new()).await;
+        chosen.unwrap_or_else(|_| Some(Goal::new(object, Until::Ready, timeout, self.0.cluster.now())))
     }
 
     pub fn copies(&self, object: &ObjectRef) -> Copies {
@@ -142,24 +141,37 @@ impl Waiter {
     }
 
     /// The one way into a wait, or into a single look.
-    pub async fn run(&self, machine: Machine, Audience { cancel, say }: Audience<'_>) -> Outcome {
-        let secrets = report::secrets();
-        let (goal, conclusion, saved) = Driver::new(&self.0, machine, secrets, say).run(cancel).await;
+    pub async fn run(&self, machine: Machine, audience: Audience<'_>) -> Outcome {
+        let ended = Driver::new(&self.0, machine, audience.say).run(audience.cancel).await;
+        self.outcome(ended, audience.cancel).await
+    }
+
+    /// A single look that also tries the target ports of a ready Service. That connects to a Pod, so it must be asked for.
+    pub async fn explain(&self, goal: Goal, say: Say<'_>) -> Outcome {
+        let cancel = CancellationToken::new();
+        let ended = Driver::new(&self.0, Machine::single_look(goal, &Causes), say).run(&cancel).await;
+        let (goal, conclusion, _) = &ended;
         if conclusion.end == End::Ready {
-            let checks = diagnosis::port_checks(&goal, &conclusion.seen);
-            if !checks.is_empty() {
-                let namespace = conclusion.seen.subject().namespace().unwrap_or_default();
-                let tries = Box::pin(listeners::closed_ports(&self.0.cluster, namespace, &checks));
-                let closed = cancel.run_until_cancelled(tries).await.unwrap_or_default();
-                closed.iter().for_each(|finding| say(finding.notice().map(|text| secrets.mask(text).to_string())));
-            }
+            let checks = diagnosis::port_checks(goal, &conclusion.seen);
+            let namespace = conclusion.seen.subject().namespace().unwrap_or_default();
+            listeners::closed_ports(&self.0.cluster, namespace, &checks).await.iter().for_each(|it| say(it.notice()));
+        }
+        self.outcome(ended, &cancel).await
+    }
+
+    async fn outcome(
+        &self,
+        (goal, conclusion, saved): (Goal, Conclusion, Saved),
+        cancel: &CancellationToken,
+    ) -> Outcome {
+        if conclusion.end == End::Ready {
             // The goal may share the object, which would then have to be copied.
             drop(goal);
             return Ok(unpack(conclusion.seen.into_subject()));
         }
-        let mut report = Report::new(&goal, &conclusion, secrets);
+        let mut report = Report::new(&goal, &conclusion);
         if self.0.settings.pod_logs {
-            let cluster = &self.0.cluster;
+            let (cluster, secrets) = (&self.0.cluster, report::secrets());
             let patiently = Box::pin(pod_logs::add_logs(cluster, &mut report, &saved, secrets, LOGS));
             if cancel.run_until_cancelled(patiently).await.is_none() {
                 Box::pin(pod_logs::add_logs(cluster, &mut report, &saved, secrets, LOGS_ON_CANCEL)).await;

@@ -2,15 +2,15 @@
 
 use std::{sync::Arc, time::Duration};
 
+use tokio_util::sync::CancellationToken;
+
 use super::{Audience, Incomplete, Outcome, Waiter};
 use crate::{
     call::Call,
-    diagnosis::Causes,
-    diagnosis::Report,
+    diagnosis::{Causes, Report},
     object::Object,
     readiness::{self, AnnotationError, Conclusion, End, Goal, Machine, Notice, Snapshot, Until, Verdict},
     report::Reporter,
-    secrets::Redactor,
 };
 
 impl Waiter {
@@ -28,7 +28,8 @@ impl Waiter {
         if written.gvk().is_crd() {
             self.0.definitions.forget();
         }
-        Ok(self.choose(call, inputs, written, readiness::timeout(inputs, timeout)).await?.map(Goal::after_write))
+        let chosen = self.choose(inputs, written.into(), readiness::timeout(inputs, timeout), &call.cancel).await?;
+        Ok(chosen.map(Goal::after_write))
     }
 
     /// After a deletion whose reply still shows the object.
@@ -51,9 +52,8 @@ impl Waiter {
 
     /// One look. Work in progress, such as a rollout or a running Job, is not ill health.
     pub async fn refresh(&self, call: &Call, inputs: &Object, live: Object) -> Result<(), Box<Incomplete>> {
-        let chosen =
-            self.choose(call, inputs, live, Duration::ZERO).await.inspect_err(|it| call.reporter.warn(&it.text));
-        let Ok(Some(goal)) = chosen else { return Ok(()) };
+        let chosen = self.choose(inputs, live.into(), Duration::ZERO, &call.cancel).await;
+        let Ok(Some(goal)) = chosen.inspect_err(|it| call.reporter.warn(&it.text)) else { return Ok(()) };
         let until = goal.until.clone();
         // What the spec rules out was said when it was written.
         let say = |notice| match notice {
@@ -85,20 +85,19 @@ impl Waiter {
         })
     }
 
-    async fn choose(
+    pub(super) async fn choose(
         &self,
-        call: &Call,
         inputs: &Object,
-        object: Object,
+        object: Arc<Object>,
         timeout: Duration,
+        cancel: &CancellationToken,
     ) -> Result<Option<Goal>, Box<Incomplete>> {
         if Goal::is_skipped(inputs, self.0.settings) {
             return Ok(None);
         }
-        let definition = call.cancel.run_until_cancelled(self.definition(&object.gvk())).await.unwrap_or_default();
-        let object = Arc::new(object);
+        let definition = cancel.run_until_cancelled(self.definition(&object.gvk())).await.unwrap_or_default();
         Goal::choose(inputs, object.clone(), &definition, self.0.settings, timeout, self.0.cluster.now())
-            .map_err(|error| malformed(object, &error, &call.reporter.secrets()))
+            .map_err(|error| malformed(object, &error))
     }
 
     /// A wait whose messages are the operation's own.
@@ -118,10 +117,10 @@ fn report(reporter: &Reporter, notice: Notice) {
 }
 
 /// Check refuses a malformed annotation of the program's own. This one was unknown then, or is someone else's.
-fn malformed(object: Arc<Object>, error: &AnnotationError, secrets: &Redactor) -> Box<Incomplete> {
+fn malformed(object: Arc<Object>, error: &AnnotationError) -> Box<Incomplete> {
     let goal = Goal::new(object.clone(), Until::Ready, Duration::ZERO, jiff::Timestamp::UNIX_EPOCH);
     let verdict = Verdict::failed(error.to_string());
     let conclusion = Conclusion { end: End::Failed, waited: Duration::ZERO, verdict, seen: Snapshot::new(object) };
-    let report = Report::new(&goal, &conclusion, secrets);
+    let report = Report::new(&goal, &conclusion);
     Incomplete::new(&goal, conclusion, report)
 }

@@ -6,7 +6,7 @@ import pytest
 
 from charts import BOTH_HELMS, CHART, RELEASE, construct, job, write_chart
 from harness import RpcFailure, background, config_map, deployment, eventually, is_secret, secret, service
-from harness.manifests import of_kind
+from harness.manifests import definition, of_kind
 from harness.plugin import urn
 from harness.values import exposed
 
@@ -116,12 +116,30 @@ def test_a_map_of_values_that_is_secret_as_a_whole_hides_only_what_can_be_a_cred
     assert exposed(child.outputs["metadata"]) == child.outputs["metadata"]
 
 
-def test_our_words_and_counts_and_names_are_not_masked(plugin, namespace):
-    variables = [{"name": f"V{at}", "value": secret(word)} for at, word in enumerate(("1", "available", "web"))]
+def test_our_counts_and_names_are_not_masked(plugin, namespace):
+    variables = [{"name": f"V{at}", "value": secret(word)} for at, word in enumerate(("1", "0", "web"))]
     web = plugin.resource(deployment(image="localhost/missing:2", env=variables))
     said = all_said_of_a_missing_image(web)
     assert f"Deployment {namespace}/web is not ready" in said and "0 of 1 Pod is available" in said
     assert "[secret]" not in said
+
+
+@pytest.mark.parametrize("value", ["63", "more", "characters"])
+def test_a_secret_is_masked_in_the_servers_own_sentence(plugin, value):
+    metadata = {"name": "a", "labels": {"a": "x" * 64}}
+    settings = plugin.resource(config_map(pin=secret(value)) | {"metadata": metadata})
+    assert "must be no more than 63 characters".replace(value, "[secret]") in all_said(settings, settings.create)
+
+
+def test_a_number_is_masked_in_what_a_controller_says(sandbox, plugin, namespace):
+    sandbox.own(definition(f"{namespace}.test"))
+    status = {"conditions": [{"type": "Ready", "status": "False", "message": "login failed with code 42"}]}
+    widget = of_kind(f"{namespace}.test/v1/Widget", "a", spec={"pin": secret("42")}, status=status)
+    widget["metadata"]["annotations"] = {"pulumi.com/await": "true"}
+    eventually(lambda: sandbox.api.serves(f"{namespace}.test/v1/Widget"))
+    resource = plugin.resource(widget)
+    said = all_said(resource, resource.create, timeout=1)
+    assert "login failed with code [secret]" in said and "code 42" not in said
 
 
 @pytest.mark.containers

@@ -1,5 +1,6 @@
 """Failures whose first symptom points away from their cause, and that take more than one manifest to bring about."""
 
+import json
 import secrets
 
 import pytest
@@ -125,24 +126,30 @@ def test_a_job_that_failed_before_says_so_and_how_to_run_it_again(plugin, namesp
     assert resource.diff(manifest)["replaces"]
 
 
-def test_a_service_is_warned_of_only_if_nothing_listens_on_its_target_port(sandbox, plugin, limited, namespace):
+def test_only_explain_tries_whether_anything_listens_on_a_target_port(sandbox, plugin, limited, namespace):
     two_servers = shell("httpd -p 8081 -h /www; exec httpd -f -p 8080 -h /www")
     main = {"command": two_servers, "ports": [{"containerPort": 8080}], "readinessProbe": PROBE}
     plugin.create(deployment("web", main))
 
-    def said(port, plugin=plugin):
-        ports = [{"port": 80, "targetPort": port}]
-        return warnings(plugin.create(service(f"to-{port}", selector={"app": "web"}, ports=ports)), namespace)
+    def tried():
+        return [it for it in sandbox.deployer.requests() if it.subresource == "proxy"]
 
-    assert said(8080) == [] and not [it for it in sandbox.deployer.requests() if it.subresource == "proxy"]
-    assert said(8081) == []
-    assert said(9090) == [
+    def notes(port, **options):
+        answer = sandbox.run(PROVIDER, "explain", f"svc/to-{port}", "--output=json", **options).stdout
+        return [steady(it, namespace) for it in json.loads(answer)["notes"]]
+
+    for port in (8080, 8081, 9090):
+        made = plugin.create(service(f"to-{port}", selector={"app": "web"}, ports=[{"port": 80, "targetPort": port}]))
+        assert warnings(made, namespace) == []
+    assert sandbox.run(PROVIDER, "wait", "svc/to-9090").returncode == 0
+    assert notes(8080) == [] and not tried()
+    assert notes(8081) == [] and tried()
+    assert notes(9090) == [
         'nothing listens on its target port 9090: Pod "web-xxxxx" refuses the connection '
         "(next: correct the Service's targetPort: the Pod has port 8080)"
     ]
-    assert "nothing listens on its target port 9090" in sandbox.run(PROVIDER, "explain", "svc/to-9090").stdout
     limited.grant(["*"], ["services", "pods", "endpointslices"])
-    assert said(9091, sandbox.plugin(limited)) == []
+    assert notes(9090, env={"KUBECONFIG": limited.kubeconfig}) == []
 
 
 def test_the_hooks_of_one_chart_are_warned_of_once(plugin):

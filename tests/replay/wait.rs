@@ -21,7 +21,6 @@ use crate::{
         Conclusion, Definition, End, Goal, Input, Machine, Need, Next, Notice, ObjectEvent, Until, View, timeout,
         workload,
     },
-    secrets::Redactor,
     settings::WaitSettings,
 };
 
@@ -254,7 +253,7 @@ impl Wait {
 
     /// The error that the user would see.
     pub fn error(&self) -> String {
-        Report::new(self.goal(), self.conclusion(), &Redactor::default()).text()
+        Report::new(self.goal(), self.conclusion()).text()
     }
 
     /// Answers at once what the machine asks for, until it asks for nothing new.

@@ -31,10 +31,10 @@ pub struct PortCheck {
     declared: BTreeSet<u16>,
 }
 
-/// An update tries only a port that the Pods' own spec speaks against. `explain` and `wait` try any that no probe covers.
+/// Any that no probe covers: at once if the Pod's own spec speaks against it, and otherwise when it has had time to open.
 pub fn port_checks(goal: &Goal, seen: &Snapshot) -> Vec<PortCheck> {
     let service = seen.subject();
-    if !(service.gvk().is("", "Service") && matches!(goal.until, Until::Ready)) || goal.is_refresh() {
+    if !(service.gvk().is("", "Service") && matches!(goal.until, Until::Ready)) {
         return Vec::new();
     }
     let selected = Need::pods_of(service).into_iter().flat_map(|need| seen.objects(&need));
@@ -55,7 +55,7 @@ pub fn port_checks(goal: &Goal, seen: &Snapshot) -> Vec<PortCheck> {
         let declared = probed.union(&declared).copied().filter(|other| *other != port).collect();
         let check =
             PortCheck { pod: pod.name().to_owned(), port, witness: witness.filter(|_| is_contradicted), declared };
-        (is_contradicted || (has_settled && !goal.follows_write)).then_some(check)
+        (is_contradicted || has_settled).then_some(check)
     });
     checks.take(MOST_CHECKS).collect()
 }

@@ -6,7 +6,6 @@ use super::*;
 use crate::{
     diagnosis::{Excerpt, Report},
     readiness::{Conclusion, End, Verdict},
-    secrets::Redactor,
 };
 
 /// Each cause that has a log gets a long one.
@@ -15,7 +14,7 @@ fn report(codes: &[i64], end: End) -> Report {
     let scene = Scene::new([replica_set()].into_iter().chain(pods));
     let verdict = Verdict { findings: scene.findings(), ..Verdict::waiting("", "0 of 3 Pods are available") };
     let conclusion = Conclusion { end, waited: Duration::from_millis(65_400), verdict, seen: scene.settle().0 };
-    let mut report = Report::new(&scene.goal(), &conclusion, &Redactor::default());
+    let mut report = Report::new(&scene.goal(), &conclusion);
     for cause in report.shown_mut() {
         cause.log = Some(Excerpt::Lines((1..=20).map(|number| format!("line {number}")).collect()));
     }

@@ -64,22 +64,20 @@ fn an_ingress_without_a_class_is_offered_those_that_exist() {
 
 #[test]
 fn a_target_port_is_tried_only_where_a_refusal_would_mean_something() {
-    let checks = |container: Value, is_update: bool, uptime: u64| {
+    let checks = |container: Value, uptime: u64| {
         let spec = json!({"selector": {"app": "api"}, "ports": [{"port": 80, "targetPort": 9090}]});
         let scene =
             Scene::new([object("v1", "Service", "web", json!({"spec": spec})), pod("api-a", container, running(true))]);
         let scene = scene.paused(Duration::from_secs(uptime));
-        let mut goal = scene.goal();
-        goal.follows_write = is_update;
-        crate::diagnosis::port_checks(&goal, &scene.settle().0)
+        crate::diagnosis::port_checks(&scene.goal(), &scene.settle().0)
     };
     let declaring = |port: u16| json!({"ports": [{"containerPort": port}]});
-    let [check] = &checks(declaring(8080), true, 0)[..] else { panic!() };
+    let [check] = &checks(declaring(8080), 0)[..] else { panic!() };
     assert_eq!((check.port, check.witness), (9090, Some(8080)));
     assert_eq!(check.finding().cause, r#"nothing listens on its target port 9090: Pod "api-a" refuses the connection"#);
 
-    assert!(checks(declaring(9090), true, 60).is_empty() && checks(json!({}), true, 60).is_empty());
-    assert_eq!(checks(declaring(9090), false, 60)[0].witness, None);
-    assert!(checks(declaring(9090), false, 2).is_empty(), "it may still be starting");
-    assert!(checks(json!({"readinessProbe": {"tcpSocket": {"port": 9090}}}), false, 60).is_empty());
+    assert!(checks(json!({}), 2).is_empty() && checks(json!({}), 60).len() == 1);
+    assert_eq!(checks(declaring(9090), 60)[0].witness, None);
+    assert!(checks(declaring(9090), 2).is_empty(), "it may still be starting");
+    assert!(checks(json!({"readinessProbe": {"tcpSocket": {"port": 9090}}}), 60).is_empty());
 }

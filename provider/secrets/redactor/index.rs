@@ -47,6 +47,8 @@ pub enum Role {
     Name,
     FromFile,
     Field,
+    /// A short secret with a word next to it, as outside text had it.
+    Foreign,
 }
 
 #[derive(Default)]
@@ -59,6 +61,10 @@ pub struct Index {
 impl Index {
     pub fn is_empty(&self) -> bool {
         self.lengths.is_empty()
+    }
+
+    pub fn shortest(&self) -> Option<usize> {
+        self.lengths.first().copied()
     }
 
     pub fn insert(&mut self, secret: &str, strength: Strength) {
@@ -182,6 +188,7 @@ impl Folded {
             Role::Name => 2,
             Role::FromFile => 3,
             Role::Field => 4,
+            Role::Foreign => 11,
             Role::First(strength) => 5 + strength as u64,
             Role::Last(strength) => 8 + strength as u64,
         };

@@ -1,11 +1,11 @@
 //! Finds secret values in text and in objects. `docs/secrets.md` has the rule.
 
+mod context;
 mod credentials;
 mod decoding;
 mod escapes;
 mod index;
 mod learning;
-mod own_words;
 #[cfg(test)]
 mod tests;
 
@@ -20,6 +20,26 @@ use crate::property::value;
 
 const MASK: &str = "[secret]";
 
+/// Text that objects and secrets share without it telling anything.
+const BOILERPLATE: [&str; 16] = [
+    ".svc.cluster.local:",
+    "app.kubernetes.io/name",
+    "app.kubernetes.io/instance",
+    "app.kubernetes.io/component",
+    "kubernetes.io/hostname",
+    "topology.kubernetes.io/zone",
+    "-----BEGIN CERTIFICATE-----\n",
+    "\n-----END CERTIFICATE-----",
+    "IfNotPresent",
+    "RollingUpdate",
+    "ReadWriteOnce",
+    "LoadBalancer",
+    "ClusterIP",
+    "Always",
+    "default",
+    "postgresql://",
+];
+
 /// A set of secret values. Clones share it, so each sees what is added later.
 #[derive(Clone)]
 pub struct Redactor(Arc<RwLock<Index>>);
@@ -27,7 +47,7 @@ pub struct Redactor(Arc<RwLock<Index>>);
 impl Default for Redactor {
     fn default() -> Self {
         let mut index = Index::default();
-        own_words::BOILERPLATE.iter().for_each(|text| index.insert_public(text));
+        BOILERPLATE.iter().for_each(|text| index.insert_public(text));
         Self(Arc::new(RwLock::new(index)))
     }
 }
@@ -43,12 +63,27 @@ impl Redactor {
         }
     }
 
-    /// Replaces each secret in a message with `[secret]`.
+    /// Replaces each secret in a message with `[secret]`, unless it is a count of ours.
     pub fn mask(&self, text: &str) -> String {
-        self.mask_unless(text, |found| own_words::is_wording(text, found))
+        self.mask_unless(text, |found| context::is_count(&self.0.read(), text, found))
     }
 
-    /// The same for a text in which no word is ours, such as a log.
+    /// Whether any secret could pass for a count.
+    pub fn has_short(&self) -> bool {
+        self.0.read().shortest().is_some_and(|length| length <= context::LONGEST_COUNT)
+    }
+
+    /// For where outside text enters that messages will quote, such as a server's. No number in it is a count of ours.
+    /// The text itself stays as it is, since decisions are made by it.
+    pub fn note_foreign(&self, text: &str) {
+        if self.has_short() {
+            let short = self.find(text).into_iter().filter(|found| found.span.len() <= context::LONGEST_COUNT);
+            let phrases: Vec<_> = short.flat_map(|found| context::phrases(text, &found.span)).collect();
+            phrases.iter().for_each(|phrase| self.0.write().note(Role::Foreign, phrase));
+        }
+    }
+
+    /// Masks a text in which no word is ours, such as a log.
     pub fn mask_foreign(&self, text: &str) -> String {
         // What is a password in one line is one in the next.
         credentials::evident(text).into_iter().for_each(|span| self.add_inherited("password", &text[span]));
@@ -73,7 +108,7 @@ impl Redactor {
     fn find(&self, text: &str) -> Vec<Match> {
         let index = self.0.read();
         let mut found = decoding::find(&index, text);
-        found.retain(|found| !own_words::is_name(&index, text, found));
+        found.retain(|found| !context::is_name(&index, text, found));
         found
     }
 
@@ -115,7 +150,7 @@ impl Redactor {
             let found = &text[span.clone()];
             let is_joined = |next: char| next.is_alphanumeric() || "-./_".contains(next);
             match whole {
-                _ if found.len() < DISTINCT || own_words::is_word(found) => false,
+                _ if found.len() < DISTINCT => false,
                 Some(Strength::Credential | Strength::Marked) if found.len() < PIECE && is_letters(found) => {
                     !text[..span.start].ends_with(is_joined) && !text[span.end..].starts_with(is_joined)
                 }

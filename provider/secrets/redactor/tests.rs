@@ -61,16 +61,39 @@ fn the_values_of_a_file_do_not_count_as_marked_by_the_program() {
 }
 
 #[test]
-fn our_words_and_counts_and_names_are_never_masked() {
+fn our_counts_and_names_are_never_masked() {
     let text = "Deployment shop/postgres is not ready: 0 of 1 Pod is available\n  cause: container \"main\" exits with \
                 code 1 (1 Pod)\n  next:  kubectl -n shop logs postgres-5d4f8-x2x9z";
-    for word in ["0", "1", "shop", "postgres", "ready", "available", "Pod", "Deployment", "cause", "container"] {
+    for word in ["0", "1", "shop", "postgres"] {
         let secrets = marked(word);
         ["shop", "postgres"].iter().for_each(|name| secrets.add_name(name));
         assert_eq!(secrets.mask(text), text, "{word}");
         assert_eq!(secrets.mask(&format!("password={word} is wrong")), "password=[secret] is wrong");
     }
     assert_eq!(marked("secret").mask("a [secret]"), "a [secret]");
+}
+
+#[test]
+fn a_secret_that_is_an_ordinary_word_is_masked_in_any_sentence() {
+    for word in ["available", "cluster", "error", "not", "4711"] {
+        assert_eq!(marked(word).mask(&format!("the value {word} is refused")), "the value [secret] is refused");
+    }
+}
+
+#[test]
+fn a_number_is_masked_where_a_message_quotes_outside_text() {
+    for (foreign, quoted, masked) in [
+        ("denied: wrong code 42", "denied: wrong code 42", "denied: wrong code [secret]"),
+        (r#"{"message":"42 is not the pin"}"#, "42 is not the pin", "[secret] is not the pin"),
+        ("port: Invalid value: 42: too low", "Invalid value: 42", "Invalid value: [secret]"),
+    ] {
+        let (secrets, ours) = (marked("42"), "Job a/b has failed: 42 Pods ended\n  cause: ");
+        secrets.note_foreign(foreign);
+        assert_eq!(secrets.mask(&format!("{ours}{quoted}")), format!("{ours}{masked}"));
+    }
+    let secrets = marked("42");
+    secrets.note_foreign("42");
+    assert_eq!(secrets.mask("it says 42 now"), "it says [secret] now");
 }
 
 #[test]
