@@ -6,6 +6,8 @@
 mod environment;
 #[path = "../provider/parser_properties/laws.rs"]
 pub mod laws;
+#[path = "../provider/lifecycle.rs"]
+mod lifecycle;
 #[path = "../provider/object/mod.rs"]
 mod object;
 #[path = "../provider/property/mod.rs"]
@@ -17,4 +19,16 @@ mod settings;
 #[path = "../provider/rpc"]
 mod rpc {
     pub mod json;
+
+    /// The real one masks its text, which takes the rest of the provider.
+    mod exit {
+        #[derive(Debug)]
+        pub struct CallError;
+
+        impl CallError {
+            pub fn invalid(_text: impl std::fmt::Display) -> Self {
+                Self
+            }
+        }
+    }
 }
