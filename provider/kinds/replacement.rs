@@ -119,14 +119,14 @@ pub fn is_config(gvk: &Gvk) -> bool {
 
 /// One with an automatic name needs none of this: its replacement has another name, which rolls its users.
 pub fn rolls_on_change(config: &Object, settings: &Settings) -> bool {
-    let by_setting = settings.roll_on_config_change && !config.flag(AUTONAMED) && !config.name().is_empty();
+    let by_setting = settings.roll_on_config_change == Some(true) && !config.flag(AUTONAMED) && !config.name().is_empty();
     is_config(&config.gvk()) && config.annotation(ROLL_ON_CONFIG_CHANGE).map_or(by_setting, |text| text == "true")
 }
 
 /// The data of a ConfigMap or a Secret, where a change is a replacement although the server would make it.
 pub fn conventional_fields(new: &Object, settings: &Settings) -> Vec<PropertyPath> {
     let is_mutable = if new.kind() == "Secret" { settings.secret_mutable } else { settings.config_map_mutable };
-    let is_mutable = is_mutable || rolls_on_change(new, settings);
+    let is_mutable = is_mutable == Some(true) || rolls_on_change(new, settings);
     let fields = data_fields(&new.gvk()).iter().filter(|_| !is_mutable || new.bool_at("/immutable") == Some(true));
     fields.map(|field| PropertyPath::of_keys(&[field])).collect()
 }

@@ -116,7 +116,7 @@ async fn check_fields(
     }
     let mut failures = Vec::new();
     for field in unknown_fields {
-        if provider.settings.reject_unknown_resources {
+        if provider.settings.reject_unknown_resources == Some(true) {
             failures.push(CheckFailure { property: field.path.to_string(), reason: field.to_string() });
         } else {
             call.reporter.warn(format!("{field}; it is ignored"));

@@ -116,13 +116,15 @@ pub struct Settings {
     pub upserts_by_version: bool,
     /// The program's SDK is from a time when nulls never reached the server.
     pub drops_nulls: bool,
-    pub config_map_mutable: bool,
-    pub secret_mutable: bool,
-    pub roll_on_config_change: bool,
+    /// Unset, these three leave a named ConfigMap or Secret to change in place and roll the stack's workloads.
+    pub config_map_mutable: Option<bool>,
+    pub secret_mutable: Option<bool>,
+    pub roll_on_config_change: Option<bool>,
     pub delete_unreachable: bool,
     pub skip_update_unreachable: bool,
     pub suppress_deprecation_warnings: bool,
-    pub reject_unknown_resources: bool,
+    /// Whether every field that the server would drop is an error, or none. Unset, those that a run adds are.
+    pub reject_unknown_resources: Option<bool>,
     pub full_crd_outputs: bool,
     pub destination: Destination,
     pub always_render: bool,
@@ -232,14 +234,14 @@ impl Settings {
             upsert_existing_objects: upserts.unwrap_or(upserts_by_version),
             upserts_by_version,
             drops_nulls: is_before(30),
-            config_map_mutable: top.on("enableConfigMapMutable", "PULUMI_K8S_ENABLE_CONFIGMAP_MUTABLE"),
-            secret_mutable: top.on("enableSecretMutable", "PULUMI_K8S_ENABLE_SECRET_MUTABLE"),
-            roll_on_config_change: top.on("rollOnConfigChange", "PULUMI_K8S_ROLL_ON_CONFIG_CHANGE"),
+            config_map_mutable: top.flag("enableConfigMapMutable", "PULUMI_K8S_ENABLE_CONFIGMAP_MUTABLE"),
+            secret_mutable: top.flag("enableSecretMutable", "PULUMI_K8S_ENABLE_SECRET_MUTABLE"),
+            roll_on_config_change: top.flag("rollOnConfigChange", "PULUMI_K8S_ROLL_ON_CONFIG_CHANGE"),
             delete_unreachable: top.on("deleteUnreachable", "PULUMI_K8S_DELETE_UNREACHABLE"),
             skip_update_unreachable: top.on("skipUpdateUnreachable", "PULUMI_K8S_SKIP_UPDATE_UNREACHABLE"),
             suppress_deprecation_warnings: top
                 .on("suppressDeprecationWarnings", "PULUMI_K8S_SUPPRESS_DEPRECATION_WARNINGS"),
-            reject_unknown_resources: top.key("rejectUnknownResources").as_deref() == Some("true"),
+            reject_unknown_resources: top.flag("rejectUnknownResources", "PULUMI_K8S_REJECT_UNKNOWN_RESOURCES"),
             // With no cluster to refresh from, the Go provider could not get the schemas back.
             full_crd_outputs: top.on("fullCrdOutputs", "PULUMI_K8S_FULL_CRD_OUTPUTS")
                 || top.key("renderYamlToDirectory").is_some(),
