@@ -11,16 +11,50 @@ use crate::{
 };
 
 /// A field that the kind does not have.
-#[derive(Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq)]
 pub struct UnknownField {
     pub path: PropertyPath,
-    pub nearest: Option<&'static str>,
+    pub nearest: Option<String>,
+}
+
+impl UnknownField {
+    /// `known` are the fields that the type has in the place of `key`.
+    pub fn new<'a>(path: PropertyPath, key: &str, known: impl Iterator<Item = &'a str>) -> Self {
+        let likeness = |name: &str| strsim::normalized_damerau_levenshtein(&key.to_lowercase(), &name.to_lowercase());
+        let best = known.map(|name| (likeness(name), name)).max_by(|a, b| a.0.total_cmp(&b.0));
+        Self { path, nearest: best.filter(|(likeness, _)| *likeness >= 0.5).map(|(_, name)| name.to_owned()) }
+    }
+
+    /// Whether `new` has it in more places than `old`, wherever the items of their lists stand. A null loses nothing.
+    pub fn is_added(&self, old: Option<&Object>, new: &Object) -> bool {
+        let any_item = |it: &Segment| if matches!(it, Segment::Index(_)) { Segment::Any } else { it.clone() };
+        let pattern = PropertyPath(self.path.0.iter().map(any_item).collect());
+        let count = |object: &Object| {
+            let is_set = |path: &&PropertyPath| path.get(object.value()).is_some_and(|it| !it.is_null());
+            pattern.expand(object.value()).iter().filter(is_set).count()
+        };
+        count(new) > old.map_or(0, count)
+    }
+
+    /// Whether it is a misspelling of a field that the object does not set.
+    pub fn is_near_miss(&self, object: &Object) -> bool {
+        let (Some((Segment::Key(key), parent)), Some(nearest)) = (self.path.0.split_last(), &self.nearest) else {
+            return false;
+        };
+        let is_set = PropertyPath(parent.to_vec()).get(object.value()).is_some_and(|it| !it[nearest].is_null());
+        let slips = if nearest.len() < 10 { 1 } else { 2 };
+        !is_set && strsim::damerau_levenshtein(&key.to_lowercase(), &nearest.to_lowercase()) <= slips
+    }
+
+    pub fn is_in_metadata(&self) -> bool {
+        PropertyPath::of_keys(&["metadata"]).covers(&self.path)
+    }
 }
 
 impl fmt::Display for UnknownField {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "unknown field {}", self.path)?;
-        self.nearest.map_or(Ok(()), |nearest| write!(f, " (did you mean \"{nearest}\"?)"))
+        self.nearest.as_ref().map_or(Ok(()), |nearest| write!(f, " (did you mean \"{nearest}\"?)"))
     }
 }
 
@@ -49,7 +83,7 @@ pub struct Lints {
 }
 
 impl Lints {
-    /// Finds nothing in a custom resource.
+    /// Of a custom resource, only the metadata is known.
     pub fn of(object: &Object) -> Self {
         let mut lints = Self::default();
         lints.visit(object.value(), Field::root(&object.gvk()), &mut PropertyPath::default());
@@ -67,14 +101,16 @@ impl Lints {
                     path.0.pop();
                 }
             }
-            (Shape::Map(_) | Shape::Struct(_), Value::Object(map)) => {
+            (Shape::Map(_) | Shape::Struct(_) | Shape::Custom, Value::Object(map)) => {
                 for (key, item) in map {
                     path.0.push(Segment::Key(key.clone()));
-                    match field.shape.field(key) {
-                        Some(inner) => self.visit(item, inner, path),
-                        None => self
-                            .unknown_fields
-                            .push(UnknownField { path: path.clone(), nearest: nearest(key, field.shape) }),
+                    match (field.shape.field(key), field.shape) {
+                        (Some(inner), _) => self.visit(item, inner, path),
+                        (None, Shape::Struct(type_)) => {
+                            let known = type_.fields().iter().map(|it| it.name);
+                            self.unknown_fields.push(UnknownField::new(path.clone(), key, known));
+                        }
+                        (None, _) => {}
                     }
                     path.0.pop();
                 }
@@ -100,33 +136,6 @@ impl Lints {
             }
         }
     }
-}
-
-fn nearest(key: &str, shape: Shape) -> Option<&'static str> {
-    let Shape::Struct(type_) = shape else { return None };
-    let likeness = |name: &str| strsim::normalized_damerau_levenshtein(&key.to_lowercase(), &name.to_lowercase());
-    let best = type_.fields().iter().map(|field| (likeness(field.name), field.name)).max_by(|a, b| a.0.total_cmp(&b.0));
-    best.filter(|(likeness, _)| *likeness >= 0.5).map(|(_, name)| name)
-}
-
-/// Whether an OpenAPI v3 document has the field. A cluster can be newer than the built-in table.
-pub fn is_declared(document: &Value, object: &Object, path: &PropertyPath) -> bool {
-    let (schemas, gvk) = (&document["components"]["schemas"], object.gvk());
-    let describes_kind = |schema: &&Value| {
-        let mut kinds = schema["x-kubernetes-group-version-kind"].as_array().into_iter().flatten();
-        kinds.any(|it| it["group"] == *gvk.group && it["version"] == *gvk.version && it["kind"] == *gvk.kind)
-    };
-    let root = schemas.as_object().and_then(|all| all.values().find(describes_kind));
-    let found = path.0.iter().fold(root, |schema, segment| {
-        let schema = schema?;
-        let reference = schema["$ref"].as_str().or(schema["allOf"][0]["$ref"].as_str());
-        let schema = reference.and_then(|it| it.rsplit('/').next()).map_or(schema, |name| &schemas[name]);
-        match segment {
-            Segment::Key(key) => schema["properties"].get(key).or(schema.get("additionalProperties")),
-            Segment::Index(_) | Segment::Any => schema.get("items"),
-        }
-    });
-    found.is_some()
 }
 
 #[cfg(test)]
@@ -164,16 +173,22 @@ mod tests {
     }
 
     #[test]
-    fn a_newer_cluster_can_vouch_for_a_field() {
-        let document = json!({"components": {"schemas": {
-            "Deployment": {
-                "x-kubernetes-group-version-kind": [{"group": "apps", "version": "v1", "kind": "Deployment"}],
-                "properties": {"spec": {"allOf": [{"$ref": "#/components/schemas/Spec"}]}},
-            },
-            "Spec": {"properties": {"novelty": {"type": "string"}}},
-        }}});
-        let declared = |path: &str| is_declared(&document, &deployment(json!({})), &path.parse().unwrap());
-        assert!(declared("spec.novelty"));
-        assert!(!declared("spec.replcas"));
+    fn a_field_is_added_only_if_there_are_more_like_it_than_before() {
+        let with = |containers| deployment(json!({"template": {"spec": {"containers": containers}}}));
+        let old = with(json!([{"zzz": 1}]));
+        for (containers, expected) in [(json!([{}, {"zzz": 2}]), false), (json!([{"zzz": 1}, {"zzz": 1}]), true)] {
+            let new = with(containers);
+            assert_eq!(Lints::of(&new).unknown_fields[0].is_added(Some(&old), &new), expected);
+        }
+    }
+
+    #[test]
+    fn a_near_miss_is_a_slip_of_the_pen_and_no_other_word() {
+        for (key, expected) in
+            [("replcas", true), ("Replicas", true), ("pause", true), ("updateStrategy", false), ("replicaCount", false)]
+        {
+            let object = deployment(json!({key: 1}));
+            assert_eq!(Lints::of(&object).unknown_fields[0].is_near_miss(&object), expected, "{key}");
+        }
     }
 }

@@ -6,3 +6,4 @@ pub mod extension_keys;
 pub mod lint;
 pub mod normalize;
 pub mod replacement;
+pub mod schema;

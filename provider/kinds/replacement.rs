@@ -119,7 +119,8 @@ pub fn is_config(gvk: &Gvk) -> bool {
 
 /// One with an automatic name needs none of this: its replacement has another name, which rolls its users.
 pub fn rolls_on_change(config: &Object, settings: &Settings) -> bool {
-    let by_setting = settings.roll_on_config_change == Some(true) && !config.flag(AUTONAMED) && !config.name().is_empty();
+    let by_setting =
+        settings.roll_on_config_change == Some(true) && !config.flag(AUTONAMED) && !config.name().is_empty();
     is_config(&config.gvk()) && config.annotation(ROLL_ON_CONFIG_CHANGE).map_or(by_setting, |text| text == "true")
 }
 

@@ -20,16 +20,21 @@ pub enum Takeover {
     Owner(String),
 }
 
+impl fmt::Display for Takeover {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Resource => f.write_str("another resource"),
+            Self::Release(id) => write!(f, "the Helm release {id:?}"),
+            Self::Owner(owner) => f.write_str(owner),
+        }
+    }
+}
+
 impl Takeover {
     /// What to say of a delete that leaves its object for this reason.
     pub fn warning(&self, subject: impl fmt::Display) -> String {
-        let heir = match self {
-            Self::Resource => "another resource".to_owned(),
-            Self::Release(id) => format!("the Helm release {id:?}"),
-            Self::Owner(owner) => owner.clone(),
-        };
         format!(
-            "{subject} stays in the cluster, because {heir} has taken it over. If nothing needs it, delete it by hand"
+            "{subject} stays in the cluster, because {self} has taken it over. If nothing needs it, delete it by hand"
         )
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::Value;
 
 use crate::{
-    object::{Object, Quantity, json::text},
+    object::{Object, Quantity, annotation::EXPAND_VOLUMES, json::text},
     property::{PropertyPath, Segment},
 };
 
@@ -36,7 +36,21 @@ fn size(value: Option<&Value>) -> Option<i128> {
     Some(Quantity::from_value(value?).ok()?.nanos())
 }
 
+/// Empty if the program has opted out.
 pub fn growth(live: &Object, new: &Object) -> Vec<Growth> {
+    if is_opted_out(new) { Vec::new() } else { larger(live, new) }
+}
+
+/// The name of a larger template whose claims the program does not want to grow.
+pub fn declined(live: &Object, new: &Object) -> Option<String> {
+    larger(live, new).into_iter().next().filter(|_| is_opted_out(new)).map(|it| it.template)
+}
+
+fn is_opted_out(new: &Object) -> bool {
+    new.annotation(EXPAND_VOLUMES) == Some("false")
+}
+
+fn larger(live: &Object, new: &Object) -> Vec<Growth> {
     let pairs = live.list_at(TEMPLATES).iter().zip(new.list_at(TEMPLATES)).enumerate();
     let grown = |(index, (live, new)): (usize, (&Value, &Value))| {
         let (name, wanted) = (text(&new["metadata"]["name"]), new.pointer(STORAGE)?);

@@ -4,11 +4,7 @@ use serde_json::Value;
 
 use crate::{
     call::Call,
-    kinds::{
-        api_types::is_built_in,
-        lint::{self, Lints},
-        normalize::normalize,
-    },
+    kinds::{api_types::is_built_in, lint::Lints, normalize::normalize, schema},
     lifecycle::{CheckFailure, CheckRequest, Checked, Failure},
     object::{
         Gvk, Object,
@@ -109,7 +105,7 @@ async fn check_fields(
     if let (false, Ok(cluster)) = (unknown_fields.is_empty(), provider.cluster()) {
         let document = call.cancel.run_until_cancelled(cluster.openapi(&object.gvk())).await.and_then(Result::ok);
         unknown_fields.retain(|field| match &document {
-            Some(Some(document)) => !lint::is_declared(document, object, &field.path),
+            Some(Some(document)) => !schema::is_declared(document, &object.gvk(), &field.path),
             // The cluster cannot be asked now, and dropping a field that it has accepted would be a change.
             _ => old.is_none_or(|old| field.path.get(old.value()).is_none()),
         });

@@ -73,6 +73,7 @@ pub async fn create_and_wait(
             Failure::partial(live.reference().id(), operation.state(live.clone()), vec![reason])
         })?;
     }
+    operation.replace_stuck_pods(&cluster, &live, false).await;
     operation.finish(live, timeout).await
 }
 

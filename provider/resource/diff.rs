@@ -7,7 +7,7 @@ use super::workloads::{
 use crate::{
     call::Call,
     lifecycle::{Change, ChangeKind, Diff, DiffRequest, Failure},
-    object::annotation::{AUTONAMED, EXPAND_VOLUMES, REPLACE_UNREADY},
+    object::annotation::{AUTONAMED, REPLACE_UNREADY},
     plan::{self, diff::Plan, inputs::Inputs, state::State},
     property::PropertyPath,
     provider::Provider,
@@ -22,7 +22,7 @@ pub async fn diff(provider: &Provider, call: &Call, request: DiffRequest) -> Res
     let keeps_name = !inputs.object.flag(AUTONAMED) && new.id() == stored.id();
     let replaces_unready = inputs.object.flag(REPLACE_UNREADY) && new.gvk.is("batch", "Job") && !is_patch;
 
-    let (growth, expands) = (plan::volumes::growth(&state.live, &inputs.object), inputs.object.flag(EXPAND_VOLUMES));
+    let templates = volumes::Templates::new(&state.live, &inputs.object);
     let may_roll = inputs.object.bool_at("/immutable") != Some(true);
     let restarts = config::is_unfinished(provider, call, &state) | workload::must_restart(provider, call, &state);
 
@@ -32,7 +32,7 @@ pub async fn diff(provider: &Provider, call: &Call, request: DiffRequest) -> Res
         call.reporter.info("a value is now secret, so only the state is rewritten");
     }
     diff.forced |= restarts;
-    volumes::amend(call, &growth, expands, &mut diff);
+    templates.amend(call, &mut diff)?;
     if let (true, Ok(cluster)) =
         (diff.delete_before_replace && crate::kinds::replacement::is_config(&stored.gvk), provider.cluster())
     {

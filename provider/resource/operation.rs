@@ -16,6 +16,7 @@ use crate::{
         CREATOR,
         declaration::{Declaration, Stage},
         rollouts::Rollouts,
+        takeover::{self, Takeover},
     },
     plan::{
         drift,
@@ -115,6 +116,13 @@ impl<'a> Operation<'a> {
         settings.server_side_apply && settings.upsert_existing_objects && !self.is_patch && is_named
     }
 
+    /// Who has the object by now. That of a Patch was always someone else's, and a program may set Helm's marks itself.
+    pub fn takeover(&self, old: &State, live: &Object) -> Option<Takeover> {
+        let is_own_mark =
+            |it: &Takeover| Some(it) == takeover::release_of(&self.inputs.object).map(Takeover::Release).as_ref();
+        old.takeover(live).filter(|it| !self.is_patch && !is_own_mark(it))
+    }
+
     /// A value that is not known yet has no place outside a preview.
     pub fn require_known(&self) -> Result<(), UnknownInput> {
         if self.inputs.has_unknowns() { Err(UnknownInput) } else { Ok(()) }
@@ -183,6 +191,13 @@ impl<'a> Operation<'a> {
             witness: Some((object.reference(), object.uid().to_owned())).filter(|(_, uid)| !uid.is_empty()),
             ..Declaration::new(&self.call.urn, stage, vec![object.reference()])
         });
+    }
+
+    /// A Patch that leaves the Pod template alone has no say in the Pods.
+    pub async fn replace_stuck_pods(&self, cluster: &Cluster, written: &Object, has_failed: bool) {
+        if self.inputs.object.at("/spec/template").is_some() {
+            Box::pin(self.writer(cluster).replace_stuck_pods(written, has_failed)).await;
+        }
     }
 
     /// Waits for an object that has been written. Every failure from here on is partial.

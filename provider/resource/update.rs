@@ -1,7 +1,5 @@
 //! Update. It also comes with no change at all, after a partial failure, and must then wait again.
 
-use std::time::Duration;
-
 use tokio::time;
 
 use super::{
@@ -12,7 +10,7 @@ use super::{
     refusal,
     workloads::{
         rollout::{self, config, workload::Restart},
-        stuck_pods, volumes,
+        volumes,
     },
 };
 use crate::{
@@ -26,10 +24,9 @@ use crate::{
     preview::{Write, WriteKind},
     property::{Properties, PropertyPath},
     provider::Provider,
-    write::retry,
+    readiness,
+    write::{dropped_fields::REGISTRATION_GRACE, retry},
 };
-
-const REGISTRATION_GRACE: Duration = Duration::from_secs(2);
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0} no longer exists in the cluster. Run `pulumi refresh`, and the next update creates it again")]
@@ -72,7 +69,7 @@ pub async fn update(provider: &Provider, call: &Call, request: UpdateRequest) ->
     }
     operation.require_known()?;
     let cluster = operation.cluster()?;
-    Box::pin(volumes::expand(&operation, &cluster, &old.state.live, timeout)).await?;
+    Box::pin(volumes::expand(&operation, &cluster, &old.state, timeout)).await?;
     let restart = Box::pin(Restart::owed(&operation, &cluster, &old.state)).await?;
     let _announcement = provider.waiter()?.announce(&operation.inputs.object);
 
@@ -113,7 +110,10 @@ pub async fn update(provider: &Provider, call: &Call, request: UpdateRequest) ->
     if !reasons.is_empty() {
         return Err(Failure::partial(id, operation.state(live), reasons));
     }
-    Box::pin(stuck_pods::replace(&operation, &cluster, &live)).await;
+    // With `skipAwait` the state has no status of its revision, and so no evidence.
+    let last = &old.state.live;
+    let has_failed = readiness::workload::is_observed(last) && readiness::is_ready(last) == Some(false);
+    operation.replace_stuck_pods(&cluster, &live, has_failed).await;
 
     // The wait can be long, and there can be hundreds at once.
     let previous_manager = old.state.field_manager.take();
@@ -159,12 +159,11 @@ async fn preview(mut operation: Operation<'_>, old: Previous) -> Result<Properti
 /// `None` if the server cannot tell yet.
 async fn dry_run(operation: &Operation<'_>, old: &Previous) -> Result<Option<Applied>, Failure> {
     let Some(cluster) = operation.cluster_for_dry_run() else { return Ok(None) };
-    if volumes::expand(operation, &cluster, &old.state.live, None).await? {
+    if volumes::expand(operation, &cluster, &old.state, None).await? {
         return Ok(None);
     }
     let result = old.apply(operation, &cluster).await;
     if matches!(&result, Err(ApplyError::Cluster(error)) if error.is_undeclared_field()) {
-        // Without `dependsOn`, the engine can come to the CRD a moment after its object.
         operation.call.cancel.run_until_cancelled(time::sleep(REGISTRATION_GRACE)).await;
     }
     match result {

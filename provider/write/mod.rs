@@ -1,9 +1,14 @@
 //! Creates, changes or deletes one object: once, with retries, and after asking whether it may.
 
+mod claims;
 pub mod create;
 pub mod delete;
+pub mod dropped_fields;
+pub mod replicas;
 pub mod retired;
 pub mod retry;
+mod stuck_pods;
+pub mod takeover;
 
 use std::time::Duration;
 

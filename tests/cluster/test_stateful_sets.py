@@ -5,11 +5,11 @@ import pytest
 from harness import RpcFailure, eventually
 from harness.manifests import PROBE, of_kind, pod_template
 
-EXPANDS, REPLACES = {"pulumi.com/expandVolumes": "true"}, {"pulumi.com/replaceUnready": "true"}
+NEVER_READY = PROBE | {"httpGet": {"port": 9}}
 
 
-def database(annotations=None, image="localhost/web:1", replicas=1, **spec):
-    template = pod_template("db", image, readinessProbe=PROBE)
+def database(annotations=None, image="localhost/web:1", replicas=1, container=None, **spec):
+    template = pod_template("db", image, **{"readinessProbe": PROBE} | (container or {}))
     spec |= {
         "serviceName": "db",
         "replicas": replicas,
@@ -25,7 +25,11 @@ def storing(size, storage_class, annotations=None):
         "storageClassName": storage_class,
         "resources": {"requests": {"storage": size}},
     }
-    return database(annotations, volumeClaimTemplates=[{"metadata": {"name": "data"}, "spec": spec}])
+    return database(
+        annotations,
+        volumeClaimTemplates=[{"metadata": {"name": "data"}, "spec": spec}],
+        persistentVolumeClaimRetentionPolicy={"whenDeleted": "Delete"},
+    )
 
 
 def provide(sandbox, expands):
@@ -51,11 +55,8 @@ def requested(api):
 def test_claims_grow_and_the_pods_stay(sandbox, plugin, api, kubectl, killed):
     storage_class = provide(sandbox, expands=True)
     db = plugin.create(storing("1Gi", storage_class))
-    before = uid(api, "Pod", "db-0")
-    assert db.diff(storing("2Gi", storage_class))["replaces"]
-    assert "all its Pods are deleted" in db.messages[-1].text and "pulumi.com/expandVolumes" in db.messages[-1].text
-
-    larger = storing("2Gi", storage_class, EXPANDS)
+    before, claim = uid(api, "Pod", "db-0"), uid(api, "PersistentVolumeClaim", "data-db-0")
+    larger = storing("2Gi", storage_class)
     assert "replaces" not in db.diff(larger)
     db.preview(larger)
     assert requested(api) == "1Gi" and db.wait_for_message("These claims grow: data-db-0")
@@ -63,6 +64,8 @@ def test_claims_grow_and_the_pods_stay(sandbox, plugin, api, kubectl, killed):
         kubectl("delete", "statefulset", "db", "--cascade=orphan")
     db.update(larger)
     assert (requested(api), uid(api, "Pod", "db-0")) == ("2Gi", before)
+    metadata = api.get("PersistentVolumeClaim", "data-db-0")["metadata"]
+    assert metadata["uid"] == claim and "deletionTimestamp" not in metadata
     assert "2Gi" in str(api.get("StatefulSet", "db")["spec"]["volumeClaimTemplates"])
     assert db.diff()["changes"] == db.refresh().diff()["changes"] == "DIFF_NONE"
     db.delete()
@@ -73,11 +76,24 @@ def test_a_class_that_cannot_expand_changes_nothing(sandbox, plugin, api):
     storage_class = provide(sandbox, expands=False)
     db = plugin.create(storing("1Gi", storage_class))
     before = uid(api, "StatefulSet", "db")
-    db.preview(storing("2Gi", storage_class, EXPANDS))
+    db.preview(storing("2Gi", storage_class))
     assert any(it.severity == "warning" and "cannot grow" in it.text for it in db.messages)
     with pytest.raises(RpcFailure, match="(?s)data-db-0 cannot grow.*allowVolumeExpansion"):
-        db.update(storing("2Gi", storage_class, EXPANDS))
+        db.update(storing("2Gi", storage_class))
     assert (requested(api), uid(api, "StatefulSet", "db")) == ("1Gi", before)
+
+
+def test_a_larger_template_replaces_the_set_only_on_request(plugin):
+    def idle(size, annotations=None, **spec):
+        manifest = storing(size, "none", annotations)
+        return manifest | {"spec": manifest["spec"] | {"replicas": 0} | spec}
+
+    db = plugin.create(idle("1Gi"))
+    assert db.diff(idle("1Gi", serviceName="other"))["replaces"]
+    with pytest.raises(RpcFailure, match="spec.serviceName replaces the StatefulSet, so no existing claim would grow"):
+        db.diff(idle("2Gi", serviceName="other"))
+    assert db.diff(idle("2Gi", {"pulumi.com/expandVolumes": "false"}))["replaces"]
+    assert "all its Pods are deleted" in db.messages[-1].text
 
 
 def test_only_the_broken_pod_of_an_older_revision_is_replaced(plugin, api):
@@ -86,7 +102,37 @@ def test_only_the_broken_pod_of_an_older_revision_is_replaced(plugin, api):
     with pytest.raises(RpcFailure):
         db.update(database(image="localhost/web:404", replicas=2), timeout=1)
     eventually(lambda: "web:404" in str(api.get("Pod", "db-1")))
-    db.update(database(REPLACES, replicas=2))
+    db.update(database(replicas=2), timeout=40)
     assert uid(api, "Pod", "db-0") == healthy and "web:404" not in str(api.get("Pod", "db-1"))
     assert [it.text.split()[1].split("/")[1] for it in db.messages if "older revision" in it.text] == ["db-1"]
     assert not any("not supported" in it.text for it in db.messages)
+
+
+@pytest.mark.containers
+@pytest.mark.parametrize(
+    "mistake", [{"command": ["false"]}, {"readinessProbe": NEVER_READY}], ids=["crashing", "never ready"]
+)
+def test_a_first_revision_that_fails_is_replaced_unless_the_set_opts_out(plugin, api, mistake):
+    db = plugin.resource(database(container=mistake))
+    with pytest.raises(RpcFailure):
+        db.create(timeout=3)
+    stuck = eventually(lambda: api.get("Pod", "db-0"))["metadata"]["uid"]
+    with pytest.raises(RpcFailure):
+        db.update(database({"pulumi.com/replaceUnready": "false"}), timeout=2)
+    assert uid(api, "Pod", "db-0") == stuck
+    db.update(database(), timeout=40)
+    assert uid(api, "Pod", "db-0") != stuck
+
+
+@pytest.mark.containers
+def test_an_unready_pod_of_a_revision_that_has_worked_is_replaced_only_on_request(plugin, api, kubectl):
+    probed = {"readinessProbe": {"exec": {"command": ["sh", "-c", "! test -e /dev/shm/busy"]}, "periodSeconds": 1}}
+    db = plugin.create(database(container=probed))
+    recovering = uid(api, "Pod", "db-0")
+    kubectl("exec", "db-0", "--", "touch", "/dev/shm/busy")
+    eventually(lambda: not api.get("StatefulSet", "db")["status"].get("readyReplicas"))
+    with pytest.raises(RpcFailure):
+        db.update(database(image="localhost/web:2"), timeout=2)
+    assert uid(api, "Pod", "db-0") == recovering
+    db.update(database({"pulumi.com/replaceUnready": "true"}, "localhost/web:2"), timeout=40)
+    assert uid(api, "Pod", "db-0") != recovering
