@@ -1,9 +1,11 @@
 //! The annotations that programs and the provider share.
 
+pub const ALLOW_DATA_LOSS: &str = "pulumi.com/allowDataLoss";
 pub const AUTONAMED: &str = "pulumi.com/autonamed";
 pub const DELETION_PROPAGATION_POLICY: &str = "pulumi.com/deletionPropagationPolicy";
 pub const EXPAND_VOLUMES: &str = "pulumi.com/expandVolumes";
 pub const IGNORE_DRIFT: &str = "pulumi.com/ignoreDrift";
+pub const LEFT_BY: &str = "pulumi.com/leftBy";
 pub const PATCH_FIELD_MANAGER: &str = "pulumi.com/patchFieldManager";
 pub const PATCH_FORCE: &str = "pulumi.com/patchForce";
 pub const REMOVE_DRIFT: &str = "pulumi.com/removeDrift";

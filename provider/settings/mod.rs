@@ -120,6 +120,10 @@ pub struct Settings {
     pub config_map_mutable: Option<bool>,
     pub secret_mutable: Option<bool>,
     pub roll_on_config_change: Option<bool>,
+    /// The cluster to which the stack's resources have moved.
+    pub accept_cluster: Option<String>,
+    /// A delete goes ahead whatever it takes along.
+    pub allow_data_loss: bool,
     pub delete_unreachable: bool,
     pub skip_update_unreachable: bool,
     pub suppress_deprecation_warnings: bool,
@@ -237,6 +241,9 @@ impl Settings {
             config_map_mutable: top.flag("enableConfigMapMutable", "PULUMI_K8S_ENABLE_CONFIGMAP_MUTABLE"),
             secret_mutable: top.flag("enableSecretMutable", "PULUMI_K8S_ENABLE_SECRET_MUTABLE"),
             roll_on_config_change: top.flag("rollOnConfigChange", "PULUMI_K8S_ROLL_ON_CONFIG_CHANGE"),
+            accept_cluster: top.text("acceptCluster", "PULUMI_K8S_ACCEPT_CLUSTER"),
+            // No key: a delete is given the configuration of the last update.
+            allow_data_loss: environment.get("PULUMI_K8S_ALLOW_DATA_LOSS") == Some("true"),
             delete_unreachable: top.on("deleteUnreachable", "PULUMI_K8S_DELETE_UNREACHABLE"),
             skip_update_unreachable: top.on("skipUpdateUnreachable", "PULUMI_K8S_SKIP_UPDATE_UNREACHABLE"),
             suppress_deprecation_warnings: top

@@ -84,6 +84,7 @@ def test_types_have_the_properties_of_the_stock_sdk(schema, stock):
 def test_the_provider_takes_the_stock_settings_and_its_own(schema, stock):
     settings = properties(schema["provider"], "inputProperties")
     others = {"getTimeoutSeconds": Property("integer", False), "helmPath": Property("string", False)}
+    others |= {"acceptCluster": Property("string", False)}
     others["previewChecks"] = Property("string", False)
     assert settings == stock.settings | others | dict.fromkeys(OUR_SETTINGS, Property("boolean", False))
     assert set(schema["config"]["variables"]) == {*settings, "strictMode"}
