@@ -16,11 +16,10 @@ from harness.takeover import RECORDINGS, read_lines
 pytestmark = [pytest.mark.go_provider, pytest.mark.timeout(3600)]
 
 FIRST_SEED = int(os.environ.get("TEST_SWITCH_SEED", 1))
-SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("TEST_SWITCH_PROGRAMS", 1)))
+SEEDS = range(FIRST_SEED, FIRST_SEED + int(os.environ.get("TEST_SWITCH_PROGRAMS", 2)))
 OBJECTS = int(os.environ.get("TEST_SWITCH_OBJECTS", 24))
 CHARTS = int(os.environ.get("TEST_SWITCH_CHARTS", 3))
 
-on_request = pytest.mark.skipif("TEST_SWITCH_FIXTURES" not in os.environ, reason="runs with TEST_SWITCH_FIXTURES=1")
 both_ways = pytest.mark.parametrize("first", [GO_PROVIDER, PROVIDER], ids=["from-go", "to-go"])
 
 
@@ -106,7 +105,6 @@ SCENARIOS = sorted(it.name for it in RECORDINGS.iterdir() if it.is_dir() and it.
 UNEDITED = ("get-and-import", "patch")
 
 
-@on_request
 @both_ways
 @pytest.mark.parametrize("scenario", SCENARIOS)
 def test_a_recorded_program(sandbox, scenario, first):
@@ -153,7 +151,6 @@ def test_a_recorded_program(sandbox, scenario, first):
     assert_none(switch.differences)
 
 
-@on_request
 @both_ways
 @pytest.mark.disruptive
 @pytest.mark.skipif(not MANIFESTS.is_dir(), reason=f"the public manifests are not in {MANIFESTS}; set TEST_MANIFESTS")
