@@ -7,9 +7,12 @@ const ESCAPE: char = '\u{1b}';
 /// Pulumi's CLI takes what stands between these two for a colour, and crashes on one that it does not know.
 const DIRECTIVE: (&str, &str) = ("<{%", "%}>");
 
-/// Without terminal escapes, and with Pulumi's colour directives turned into text.
+/// Without terminal escapes and Pulumi's colours. Any other directive is turned into text.
 pub fn harmless(text: &str) -> String {
-    without_escapes(text).replace(DIRECTIVE.0, "<{ %")
+    without_directives(&without_escapes(text), |name| match name.split_once(' ') {
+        Some(("fg" | "bg", number)) => number.parse::<u8>().is_ok(),
+        _ => matches!(name, "reset" | "bold" | "underline"),
+    })
 }
 
 /// For text that must not start a line of its own inside a message.
@@ -22,7 +25,7 @@ pub fn one_line(text: &str) -> String {
 
 /// One line of a program's output, without its colours, be they a terminal's or Pulumi's.
 pub fn colourless(text: &str) -> String {
-    one_line(&without_directives(&without_escapes(text)))
+    one_line(&without_directives(&without_escapes(text), |_| true))
 }
 
 /// Control characters, those without width, and those that reorder a line.
@@ -101,12 +104,15 @@ fn skip_to_final_byte(rest: &mut Chars<'_>, lowest: char) {
     rest.find(|it| *it >= lowest || it.is_control());
 }
 
-fn without_directives(text: &str) -> String {
+fn without_directives(text: &str, goes: fn(&str) -> bool) -> String {
     let (open, close) = DIRECTIVE;
     let mut pieces = text.split(open);
     let mut line = pieces.next().unwrap_or_default().to_owned();
     for piece in pieces {
-        line.push_str(piece.split_once(close).map_or(piece, |(_, after)| after));
+        match piece.split_once(close).unwrap_or(("", piece)) {
+            (name, after) if goes(name) => line.push_str(after),
+            _ => line.extend([open, piece]),
+        }
     }
     // What was around a directive can form a new one.
     line.replace(open, "<{ %")
@@ -145,5 +151,6 @@ mod tests {
     #[test]
     fn a_message_keeps_its_lines_and_the_words_of_a_directive() {
         assert_eq!(harmless("no <{%oops%}> here\r\n\t\x1b[2Jnext\rover"), "no <{ %oops%}> here\n\tnext over");
+        assert_eq!(harmless("<{%fg 1%}>red<{%reset%}> <{<{%bold%}>%a"), "red <{ %a");
     }
 }
