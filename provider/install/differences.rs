@@ -4,11 +4,12 @@ use serde_json::Value;
 
 use super::stack::{PROVIDER, RELEASE, Resource};
 use crate::{
+    kinds::{lint::Lints, replacement::OnNewData},
     object::{
         Object, annotation,
         json::{items, text},
     },
-    plan::crd,
+    plan::{crd, inputs::is_patch, replicas, unrecorded, volumes},
     property::{INPUTS, Secrets, value},
     settings::Destination,
 };
@@ -65,6 +66,49 @@ pub const ON_SWITCHING: &[Difference] = &[
                update fails. Give it a probe, or set `pulumi.com/minUptimeSeconds: \"0\"`.",
         applies_to: has_container_without_probe,
     },
+    Difference {
+        text: "New data no longer replaces these. They change in place, and the workloads that need it restart. Set \
+               `pulumi.com/rollOnConfigChange: \"false\"` to have them replaced.",
+        applies_to: |it| {
+            let rolls = |config: &Object| it.has_setting(|settings| OnNewData::of(config, settings) == OnNewData::Roll);
+            object(it).is_some_and(|config| rolls(&config) && config.bool_at("/immutable") != Some(true))
+        },
+    },
+    Difference {
+        text: "A larger claim template no longer replaces these. Their claims grow, or the update fails. Set \
+               `pulumi.com/expandVolumes: \"false\"` to have them replaced.",
+        applies_to: |it| {
+            let is_undecided = |set: &Object| set.annotation(annotation::EXPAND_VOLUMES).is_none();
+            object(it).is_some_and(|set| !set.list_at(volumes::TEMPLATES).is_empty() && is_undecided(&set))
+        },
+    },
+    Difference {
+        text: "An update of these deletes a Pod that is stuck on an older revision which never became ready. Set \
+               `pulumi.com/replaceUnready: \"false\"` to leave it.",
+        applies_to: |it| {
+            let is_undecided = |set: &Object| set.annotation(annotation::REPLACE_UNREADY).is_none();
+            object(it).is_some_and(|set| set.gvk().is("apps", "StatefulSet") && is_undecided(&set))
+        },
+    },
+    Difference {
+        text: "If `replicas` leaves the program, these keep their count, for an autoscaler. Set it to 1 for one Pod.",
+        applies_to: |it| {
+            object(it).is_some_and(|it| replicas::kept_count(&it, &Object::identifying(&it.reference()), &it).is_some())
+        },
+    },
+    Difference {
+        text: "These have a field that their kind lacks. It stays a warning, but a new one is an error. Set \
+               `rejectUnknownResources` to false to allow that too.",
+        applies_to: |it| {
+            let is_undecided = it.has_setting(|settings| settings.reject_unknown_resources.is_none());
+            is_undecided && object(it).is_some_and(|it| !Lints::of(&it).unknown_fields.is_empty())
+        },
+    },
+    Difference {
+        text: "A run was killed while it updated these. If a workload has that write, the next update writes it again, \
+               even with the program unchanged. To keep the write, put it in the program.",
+        applies_to: |it| it.is_interrupted && object(it).is_some_and(|it| unrecorded::is_looked_for(&it.gvk())),
+    },
 ];
 
 /// For a project in which Pulumi would load another provider.
@@ -76,6 +120,24 @@ pub const ON_GOING_BACK: &[Difference] = &[Difference {
             && crd::has_digests(&Object::new(it.entry["outputs"].clone()))
     },
 }];
+
+/// The inputs of a resource that writes an object to a cluster.
+fn object(resource: &Resource<'_>) -> Option<Object> {
+    let mut inputs = resource.entry["inputs"].clone();
+    hide_secrets(&mut inputs);
+    let object = Object::new(inputs);
+    (!object.kind().is_empty() && !is_patch(&resource.urn, object.kind()) && !renders(resource)).then_some(object)
+}
+
+/// The fields of a ciphertext are none of the object's.
+fn hide_secrets(value: &mut Value) {
+    match value {
+        _ if value::is_secret(value) => *value = Value::Null,
+        Value::Object(map) => map.values_mut().for_each(hide_secrets),
+        Value::Array(items) => items.iter_mut().for_each(hide_secrets),
+        _ => {}
+    }
+}
 
 fn renders(resource: &Resource<'_>) -> bool {
     resource.has_setting(|settings| settings.destination != Destination::Cluster)

@@ -30,6 +30,8 @@ pub struct Resource<'a> {
     pub version: Option<Version>,
     /// Those of the next update, as far as they are not secret.
     pub settings: Option<Settings>,
+    /// The state has a pending operation on it.
+    pub is_interrupted: bool,
 }
 
 pub const PROVIDER: &str = "pulumi:providers:kubernetes";
@@ -60,7 +62,9 @@ impl Stack {
             let mut inputs = self.inputs_of(provider);
             inputs.0.extend(version.as_ref().map(|version| ("version".to_owned(), version.to_string().into())));
             let settings = Settings::new(&inputs, environment).ok();
-            resources.push(Resource { urn, entry, children, version, settings });
+            let mut pending = items(&self.export["deployment"]["pending_operations"]).iter();
+            let is_interrupted = pending.any(|it| it["resource"]["urn"] == entry["urn"]);
+            resources.push(Resource { urn, entry, children, version, settings, is_interrupted });
         }
         resources
     }

@@ -117,19 +117,51 @@ pub fn is_config(gvk: &Gvk) -> bool {
     gvk.is("", "ConfigMap") || gvk.is("", "Secret")
 }
 
-/// One with an automatic name needs none of this: its replacement has another name, which rolls its users.
-pub fn rolls_on_change(config: &Object, settings: &Settings) -> bool {
-    let by_setting =
-        settings.roll_on_config_change == Some(true) && !config.flag(AUTONAMED) && !config.name().is_empty();
-    is_config(&config.gvk()) && config.annotation(ROLL_ON_CONFIG_CHANGE).map_or(by_setting, |text| text == "true")
+/// What new data does to a ConfigMap or a Secret.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum OnNewData {
+    Replace,
+    /// It changes in place, and nothing restarts.
+    Update,
+    /// It changes in place, and the stack's workloads restart where they must.
+    Roll,
+    /// It changes in place, and every workload that reads a changed key restarts.
+    RollAll,
 }
 
-/// The data of a ConfigMap or a Secret, where a change is a replacement although the server would make it.
-pub fn conventional_fields(new: &Object, settings: &Settings) -> Vec<PropertyPath> {
-    let is_mutable = if new.kind() == "Secret" { settings.secret_mutable } else { settings.config_map_mutable };
-    let is_mutable = is_mutable == Some(true) || rolls_on_change(new, settings);
-    let fields = data_fields(&new.gvk()).iter().filter(|_| !is_mutable || new.bool_at("/immutable") == Some(true));
-    fields.map(|field| PropertyPath::of_keys(&[field])).collect()
+impl OnNewData {
+    /// The replacement of one with an automatic name has another name, which rolls its users.
+    pub fn of(config: &Object, settings: &Settings) -> Self {
+        let is_named = !config.flag(AUTONAMED) && !config.name().is_empty();
+        let annotated = config.annotation(ROLL_ON_CONFIG_CHANGE).map(|text| text == "true");
+        let mutable = if config.kind() == "Secret" { settings.secret_mutable } else { settings.config_map_mutable };
+        match (annotated.or(settings.roll_on_config_change.filter(|_| is_named)), mutable) {
+            _ if !is_config(&config.gvk()) => Self::Update,
+            (Some(true), _) => Self::RollAll,
+            (_, Some(true)) => Self::Update,
+            (None, None) if is_named => Self::Roll,
+            _ => Self::Replace,
+        }
+    }
+
+    pub fn rolls(self) -> bool {
+        matches!(self, Self::Roll | Self::RollAll)
+    }
+}
+
+pub fn rolls_on_change(config: &Object, settings: &Settings) -> bool {
+    OnNewData::of(config, settings).rolls()
+}
+
+/// The data of a ConfigMap or a Secret, where a change is a replacement although the server may make it.
+pub fn conventional_fields(live: &Object, new: &Object, settings: &Settings) -> Vec<PropertyPath> {
+    let is_immutable = |object: &Object| object.bool_at("/immutable") == Some(true);
+    let replaces = match OnNewData::of(new, settings) {
+        OnNewData::Replace => true,
+        OnNewData::Update => is_immutable(new),
+        OnNewData::Roll | OnNewData::RollAll => is_immutable(live),
+    };
+    data_fields(&new.gvk()).iter().filter(|_| replaces).map(|field| PropertyPath::of_keys(&[field])).collect()
 }
 
 fn data_fields(gvk: &Gvk) -> &'static [&'static str] {

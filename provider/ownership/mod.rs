@@ -127,8 +127,12 @@ pub fn has_stamp(live: &Object, token: &str) -> bool {
 
 /// Whether this provider, and not the Go provider, created the object. It cannot be told after an update.
 pub fn was_created_here(live: &Object) -> bool {
-    let claims = entries(live).iter().filter_map(|entry| entry["fieldsV1"]["f:metadata"]["f:annotations"].as_object());
-    claims.flat_map(|claim| claim.keys()).any(|key| key.starts_with(&stamp_key("create-")))
+    entries(live).iter().any(|entry| stamp_of(entry).is_some())
+}
+
+fn stamp_of(entry: &Value) -> Option<&String> {
+    let claims = entry["fieldsV1"]["f:metadata"]["f:annotations"].as_object()?;
+    claims.keys().find(|key| key.starts_with(&stamp_key("create-")))
 }
 
 fn stamp_key(token: &str) -> String {

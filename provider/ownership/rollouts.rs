@@ -1,6 +1,6 @@
 //! The restarts that a resource is owed or has made. `plan::rollout` decides on them.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
 use serde::{Deserialize, Serialize};
 
@@ -15,11 +15,21 @@ pub struct Rollouts {
     pub done: BTreeMap<String, String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct ConfigChange {
     /// Such as `ConfigMap shop/settings`.
     pub config: String,
     pub token: String,
     /// The UIDs of the workloads that have yet to restart. `None` until they have been looked for.
     pub pending: Option<Vec<String>>,
+    /// Until then, the keys that have changed. `None` for all.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub keys: Option<BTreeSet<String>>,
+    /// By UID, the token of an earlier change that a workload may still have to restart for.
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    pub earlier: BTreeMap<String, String>,
+    /// The UIDs of the Jobs and Pods that this run replaces for it.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub reruns: Vec<String>,
 }

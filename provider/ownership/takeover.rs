@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::{ADOPTION, CREATOR};
+use super::{ADOPTION, CREATOR, stamp_of};
 use crate::object::{
     Object,
     annotation::{RELEASE_NAME, RELEASE_NAMESPACE},
@@ -52,7 +52,7 @@ pub fn of_object(stored: &Object, manager: Option<&str>, live: &Object) -> Optio
     }
     // Another UID alone is no obstacle, because a restore from backup changes every one.
     let is_own = |entry: &Value| {
-        entries_of_pulumi(stored).any(|it| it == entry)
+        entries_of_pulumi(stored).any(|it| it == entry || stamp_of(it).is_some_and(|it| stamp_of(entry) == Some(it)))
             || (entry["operation"] == "Apply" && Some(text(&entry["manager"])) == manager)
     };
     match (entries_of_pulumi(live).any(is_own), entries_of_pulumi(live).next()) {

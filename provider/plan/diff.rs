@@ -4,7 +4,7 @@ use super::{
     crd, drift, edit,
     inputs::Inputs,
     judge::{Judge, Verdict},
-    placeholder,
+    nulls, placeholder,
     state::State,
 };
 use crate::{
@@ -58,6 +58,14 @@ pub fn diff(mut state: State, inputs: Inputs, is_patch: bool, ignored: &[Propert
         state.inputs = new.clone();
     }
     normalize(&mut state.inputs);
+    let mut removals = if is_patch { nulls::take_removals(&mut new) } else { Vec::new() };
+    // What other providers made of a null, which was an empty string or nothing, stays until the next write.
+    for path in removals.extract_if(.., |_| !state.has_whole_inputs) {
+        if path.get(state.inputs.value()).is_some_and(|it| it == "") {
+            nulls::set(&mut new, &path, "".into());
+        }
+    }
+    removals.retain(|path| path.get(state.live.value()).is_some() && !ignored.iter().any(|it| it.covers(path)));
     let mut old = comparable(drift::applied_to(&state.inputs, &state.live, &state));
     let mut new = comparable(new);
     align_identity(&mut old, &mut new, &state.live);
@@ -85,7 +93,7 @@ pub fn diff(mut state: State, inputs: Inputs, is_patch: bool, ignored: &[Propert
             );
         }
     }
-    for path in if is_patch { Vec::new() } else { edit::unwanted(&new, &state.live, ignored) } {
+    for path in if is_patch { removals } else { edit::unwanted(&new, &state.live, ignored) } {
         plan.diff.changes.entry(path).or_insert(Change {
             kind: ChangeKind::Delete,
             replaces: false,

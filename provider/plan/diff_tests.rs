@@ -112,11 +112,17 @@ fn an_empty_namespace_is_default_and_a_cluster_scoped_one_is_nothing() {
 }
 
 #[test]
-fn config_map_data_replaces_unless_it_is_declared_mutable() {
+fn the_data_of_a_named_config_map_changes_in_place_unless_it_is_immutable_or_opts_out() {
     let config_map = |text, immutable| object("v1/ConfigMap", json!({"data": {"k": text}, "immutable": immutable}));
     let case = Case::new(config_map("1", false));
-    assert_eq!(case.changes(config_map("2", false)), ["data.k!"]);
-    assert!(case.diff(config_map("2", false)).delete_before_replace);
+    assert_eq!(case.changes(config_map("2", false)), ["data.k"]);
+    assert_eq!(case.changes(config_map("2", true)), ["data.k", "immutable"]);
+    assert!(Case::new(config_map("1", true)).diff(config_map("2", false)).delete_before_replace);
+    for setting in ["rollOnConfigChange", "enableConfigMapMutable"] {
+        let case = Case { settings: json!({setting: false}), ..Case::new(config_map("1", false)) };
+        assert_eq!(case.changes(config_map("2", false)), ["data.k!"]);
+        assert!(case.diff(config_map("2", false)).delete_before_replace);
+    }
     let case = Case { settings: json!({"enableConfigMapMutable": true}), ..case };
     assert_eq!(case.changes(config_map("2", false)), ["data.k"]);
     assert_eq!(case.changes(config_map("2", true)), ["data.k!", "immutable"]);

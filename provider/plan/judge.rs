@@ -54,7 +54,7 @@ impl<'a> Judge<'a> {
             own_changes: OnceCell::new(),
             identity: ["name", "namespace"].map(|key| PropertyPath::of_keys(&["metadata", key])),
             immutable: unless_patch(immutable.concat()),
-            conventional: unless_patch(replacement::conventional_fields(new, settings)),
+            conventional: unless_patch(replacement::conventional_fields(&state.live, new, settings)),
             mutable: replacement::mutable_fields(&state.live),
         }
     }

@@ -24,6 +24,8 @@ pub struct Migration<'a> {
     pub body: &'a Object,
     /// Fields of the live object that go although the program never had them.
     pub discarded: &'a [PropertyPath],
+    /// A field that the program has dropped and that stays as it is. An apply leaves alone what nobody owns.
+    pub released: Option<&'a PropertyPath>,
 }
 
 impl Migration<'_> {
@@ -58,9 +60,11 @@ impl Migration<'_> {
             api_version = text(&entry["apiVersion"]);
         }
         patch.extend(removals.into_iter().rev());
+        let mut fields = field_set::union(&fields);
+        is_needed |= self.released.and_then(|path| field_set::take(&mut fields, live.value(), &path.0)).is_some();
         let own = json!({
             "manager": self.manager, "operation": "Apply", "apiVersion": api_version, "fieldsType": "FieldsV1",
-            "fieldsV1": field_set::union(&fields),
+            "fieldsV1": fields,
         });
         patch.push(json!({"op": "add", "path": "/metadata/managedFields/-", "value": own}));
         is_needed.then(|| patch.into())
@@ -132,7 +136,7 @@ mod tests {
     }
 
     fn migration<'a>(manager: &'a str, old_inputs: &'a Object, new_inputs: &'a Object) -> Migration<'a> {
-        Migration { manager, is_patch: false, old_inputs, new_inputs, body: new_inputs, discarded: &[] }
+        Migration { manager, is_patch: false, old_inputs, new_inputs, body: new_inputs, discarded: &[], released: None }
     }
 
     fn own_fields(patch: &Value) -> &Value {

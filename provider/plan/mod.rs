@@ -1,5 +1,6 @@
 //! What to write and what to store for one object, as pure functions of inputs, state and live objects.
 
+pub mod config_use;
 pub mod crd;
 pub mod diff;
 pub mod drift;
@@ -13,6 +14,9 @@ pub mod migration;
 pub mod naming;
 pub mod nulls;
 pub mod placeholder;
+pub mod replicas;
 pub mod rollout;
 pub mod state;
+pub mod strays;
+pub mod unrecorded;
 pub mod volumes;

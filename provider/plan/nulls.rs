@@ -3,7 +3,37 @@
 
 use serde_json::Value;
 
-use crate::object::Object;
+use crate::{
+    kinds::api_types::{Field, Shape},
+    object::Object,
+    property::{PropertyPath, Segment},
+};
+
+/// Takes out of a Patch the null entries of its maps of strings, such as labels. It removes those from its object.
+pub fn take_removals(patch: &mut Object) -> Vec<PropertyPath> {
+    fn take(value: &mut Value, field: Field, path: &PropertyPath, found: &mut Vec<PropertyPath>) {
+        let Value::Object(map) = value else { return };
+        map.retain(|key, item| {
+            let (inner, path) = (field.child(key), path.join(Segment::Key(key.clone())));
+            take(item, inner, &path, found);
+            let is_entry = matches!((field.shape, inner.shape), (Shape::Map(_), Shape::Scalar | Shape::Bytes));
+            let is_removal = is_entry && item.is_null();
+            found.extend(is_removal.then_some(path));
+            !is_removal
+        });
+    }
+    let (root, mut found) = (Field::root(&patch.gvk()), Vec::new());
+    take(patch.value_mut(), root, &PropertyPath::default(), &mut found);
+    let string_data = Segment::Key("stringData".to_owned());
+    found.iter_mut().filter(|it| it.0[0] == string_data).for_each(|it| it.0[0] = Segment::Key("data".to_owned()));
+    found
+}
+
+/// Sets the entry at one of those paths.
+pub fn set(object: &mut Object, path: &PropertyPath, value: Value) {
+    let keys = path.0.iter().filter_map(|it| if let Segment::Key(key) = it { Some(key.as_str()) } else { None });
+    object.set(&keys.collect::<Vec<_>>(), value);
+}
 
 /// Leaves out the nulls that the resource has done without so far, and with an old SDK every new one too.
 pub fn leave_out(new: &mut Object, old: Option<&Object>, is_old_sdk: bool) {

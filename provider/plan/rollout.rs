@@ -3,32 +3,73 @@
 //! A change gets a random token, which says nothing about the data. The ConfigMap's state lists the workloads that have
 //! yet to restart for it, and a workload's state the tokens that it has restarted for, so a killed run loses neither.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
-use super::state::State;
+use super::{
+    config_use::{Use, use_of},
+    state::State,
+};
 use crate::{
-    object::{Gvk, Object, ObjectRef, pod_needs, template},
-    ownership::rollouts::{ConfigChange, Rollouts},
+    kinds::normalize::normalize,
+    object::{Gvk, Object, ObjectRef, annotation::ROLL_ON_CONFIG_CHANGE},
+    ownership::{
+        self,
+        rollouts::{ConfigChange, Rollouts},
+    },
+    property::{PropertyPath, value::is_unknown},
+    readiness::workload::job_failure,
 };
 
 pub const WORKLOADS: [&str; 3] = ["Deployment", "StatefulSet", "DaemonSet"];
+const DATA: [&str; 2] = ["data", "binaryData"];
 
 impl Rollouts {
     /// A run that was killed after its write has left new data that no workload has restarted for. `before` is the
-    /// inputs before the refresh, if they have opted in.
-    pub fn refreshed(self, before: Option<&Object>, now: &State, token: impl FnOnce() -> String) -> Self {
-        let is_new = before.is_some_and(|before| has_new_data(before, &now.inputs));
-        if is_new { Self { change: Some(ConfigChange::new(&now.live, token())), ..self } } else { self }
+    /// inputs before the refresh, if they roll anything.
+    pub fn refreshed(mut self, before: Option<&Object>, now: &State, token: impl FnOnce() -> String) -> Self {
+        let Some(mut before) = before.filter(|it| !it.kind().is_empty()).cloned() else { return self };
+        normalize(&mut before);
+        let is_ours = |field: &str, key: &str| {
+            let owners = ownership::owning_entries(&now.live, now.live.value(), &PropertyPath::of_keys(&[field, key]));
+            now.live.value()[field][key].is_null() || owners.iter().any(|(it, _)| ownership::is_ours(it, now.manager()))
+        };
+        let keys = differing_keys(&before, &now.inputs, is_ours);
+        if !keys.is_empty() {
+            self.change = Some(ConfigChange::after(self.change, &now.live, token(), Some(keys)));
+        }
+        self
     }
 }
 
 impl ConfigChange {
-    pub fn new(config: &Object, token: String) -> Self {
-        Self { config: config.reference().to_string(), token, pending: None }
+    /// It takes over what the `last` change is still owed.
+    pub fn after(last: Option<Self>, config: &Object, token: String, keys: Option<BTreeSet<String>>) -> Self {
+        let mut change = Self { config: config.reference().to_string(), token, keys, ..Self::default() };
+        let Some(last) = last else { return change };
+        change.earlier = last.earlier;
+        match last.pending {
+            Some(pending) => change.earlier.extend(pending.into_iter().map(|uid| (uid, last.token.clone()))),
+            None => change.keys = change.keys.zip(last.keys).map(|(new, old)| &new | &old),
+        }
+        change
+    }
+
+    /// The token that a workload must restart for, or has.
+    pub fn token_for(&self, uid: &str) -> Option<&String> {
+        if self.pending.iter().flatten().any(|it| it == uid) { Some(&self.token) } else { self.earlier.get(uid) }
     }
 
     pub fn is_owed_by(&self, uid: &str, done: &BTreeMap<String, String>) -> bool {
-        self.pending.iter().flatten().any(|it| it == uid) && done.get(&self.config) != Some(&self.token)
+        self.token_for(uid).is_some_and(|token| done.get(&self.config) != Some(token))
+    }
+
+    pub fn is_open(&self) -> bool {
+        self.pending.as_ref().is_none_or(|pending| !pending.is_empty()) || !self.earlier.is_empty()
+    }
+
+    pub fn retain(&mut self, is_kept: impl Fn(&str) -> bool) {
+        self.pending.iter_mut().for_each(|pending| pending.retain(|uid| is_kept(uid)));
+        self.earlier.retain(|uid, _| is_kept(uid));
     }
 }
 
@@ -36,14 +77,51 @@ pub fn is_workload(gvk: &Gvk) -> bool {
     WORKLOADS.iter().any(|kind| gvk.is("apps", kind))
 }
 
-pub fn has_new_data(old: &Object, new: &Object) -> bool {
-    let data = |object: &Object, key: &str| object.value()[key].clone();
-    ["data", "binaryData"].iter().any(|key| data(old, key) != data(new, key))
+/// Only a new one of these has new Pods.
+pub fn runs_once(gvk: &Gvk) -> bool {
+    gvk.is("batch", "Job") || gvk.is("", "Pod")
 }
 
-/// By `env`, `envFrom`, a volume or a projection. A pull secret is read anew for each pull.
-pub fn uses(workload: &Object, config: &ObjectRef) -> bool {
-    pod_needs::all(template::spec(workload)).iter().any(|it| it.is_to(config) && !it.is_pull_secret())
+/// The keys whose value an update changes. `None` in a preview that does not know them yet.
+pub fn changed_keys(old: &State, new: &Object, ignored: &[PropertyPath]) -> Option<BTreeSet<String>> {
+    let counts = |field: &str, key: &str| {
+        let path = PropertyPath::of_keys(&[field, key]);
+        old.live.value()[field][key] != new.value()[field][key] && !ignored.iter().any(|it| it.covers(&path))
+    };
+    DATA.iter().all(|field| !is_unknown(&new.value()[field])).then(|| differing_keys(&old.inputs, new, counts))
+}
+
+fn differing_keys(old: &Object, new: &Object, counts: impl Fn(&str, &str) -> bool) -> BTreeSet<String> {
+    let mut found = BTreeSet::new();
+    for field in DATA {
+        let (old, new) = (&old.value()[field], &new.value()[field]);
+        let keys = [old, new].into_iter().filter_map(|it| it.as_object()).flat_map(|it| it.keys());
+        found.extend(keys.filter(|key| old[key] != new[key] && counts(field, key)).cloned());
+    }
+    found
+}
+
+/// Whether a workload gets new Pods for a change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Need {
+    No,
+    /// If it takes the name from the resource's outputs, since a replacement then replaced it too.
+    IfDependent,
+    Yes,
+}
+
+/// `is_eager` is `rollOnConfigChange`. A Job that is still running is never ended.
+pub fn need(workload: &Object, config: &ObjectRef, keys: Option<&BTreeSet<String>>, is_eager: bool) -> Need {
+    let has_ended = workload.condition("Complete").is_some_and(|it| it.is_true()) || job_failure(workload).is_some();
+    match (workload.kind(), use_of(workload, config, keys)) {
+        _ if workload.is_terminating() || workload.annotation(ROLL_ON_CONFIG_CHANGE) == Some("false") => Need::No,
+        ("Job", _) if has_ended && use_of(workload, config, None) > Use::Named => Need::IfDependent,
+        ("Pod", Use::AtStart) => Need::IfDependent,
+        ("Job" | "Pod", _) | (_, Use::None) => Need::No,
+        (_, Use::AtStart) => Need::Yes,
+        (_, Use::Mounted) if is_eager => Need::Yes,
+        (_, Use::Mounted | Use::Named) => Need::IfDependent,
+    }
 }
 
 #[cfg(test)]
@@ -53,32 +131,44 @@ mod tests {
     use super::*;
 
     #[test]
-    fn every_way_of_using_a_config_counts_for_its_own_kind_alone() {
-        let named = json!({"name": "login"});
-        for (kind, pod) in [
-            ("Secret", json!({"containers": [{"env": [{"valueFrom": {"secretKeyRef": named}}]}]})),
-            ("Secret", json!({"initContainers": [{"envFrom": [{"secretRef": named}]}]})),
-            ("Secret", json!({"volumes": [{"secret": {"secretName": "login"}}]})),
-            ("Secret", json!({"volumes": [{"projected": {"sources": [{"secret": named}]}}]})),
-            ("ConfigMap", json!({"containers": [{"env": [{"valueFrom": {"configMapKeyRef": named}}]}]})),
-            ("ConfigMap", json!({"containers": [{"envFrom": [{"configMapRef": named}]}]})),
-            ("ConfigMap", json!({"volumes": [{"name": "other", "configMap": named}]})),
-            ("ConfigMap", json!({"volumes": [{"projected": {"sources": [{"configMap": named}]}}]})),
-            ("", json!({"imagePullSecrets": [named], "volumes": [{"name": "login", "emptyDir": {}}]})),
+    fn a_whole_mount_rolls_on_request_and_a_job_runs_again_only_once_it_has_ended() {
+        let variables = json!({"containers": [{"envFrom": [{"configMapRef": {"name": "a"}}]}]});
+        let volume = json!({"volumes": [{"configMap": {"name": "a"}}]});
+        for (kind, pod, circumstance, expected) in [
+            ("Deployment", &variables, "", Need::Yes),
+            ("Deployment", &variables, "false", Need::No),
+            ("Deployment", &volume, "", Need::IfDependent),
+            ("Deployment", &volume, "eager", Need::Yes),
+            ("Job", &volume, "Complete", Need::IfDependent),
+            ("Job", &variables, "eager", Need::No),
         ] {
-            let workload = Object::new(json!({"spec": {"template": {"spec": pod}}}));
-            for (other, name) in [("Secret", "login"), ("ConfigMap", "login"), (kind, "other")] {
-                let config = ObjectRef::new(Gvk::new("v1", other), None, name);
-                assert_eq!(uses(&workload, &config), (other, name) == (kind, "login"), "{config} in {pod}");
-            }
+            let workload = Object::new(json!({
+                "kind": kind,
+                "metadata": {"annotations": {ROLL_ON_CONFIG_CHANGE: circumstance}},
+                "spec": {"template": {"spec": pod}},
+                "status": {"conditions": [{"type": circumstance, "status": "True"}]},
+            }));
+            let config = ObjectRef::new(Gvk::new("v1", "ConfigMap"), None, "a");
+            assert_eq!(
+                need(&workload, &config, None, circumstance == "eager"),
+                expected,
+                "{kind} {pod} {circumstance}"
+            );
         }
     }
 
     #[test]
-    fn only_a_listed_workload_that_has_not_restarted_owes_it() {
-        let change = ConfigChange { config: "Secret a".into(), token: "2".into(), pending: Some(vec!["web".into()]) };
+    fn only_a_listed_workload_that_has_not_restarted_owes_it_and_a_later_change_keeps_the_debt() {
+        let secret = Object::new(json!({"kind": "Secret", "metadata": {"name": "a"}}));
+        let next = |last, token: &str, pending: &[&str]| ConfigChange {
+            pending: Some(pending.iter().map(|it| (*it).to_owned()).collect()),
+            ..ConfigChange::after(last, &secret, token.into(), None)
+        };
         let done = |token: &str| [("Secret a".to_owned(), token.to_owned())].into();
-        assert!(change.is_owed_by("web", &done("1")) && change.is_owed_by("web", &BTreeMap::new()));
-        assert!(!change.is_owed_by("web", &done("2")) && !change.is_owed_by("created since", &BTreeMap::new()));
+        let first = next(None, "2", &["web"]);
+        for change in [first.clone(), next(Some(first), "3", &[])] {
+            assert!(change.is_owed_by("web", &done("1")) && change.is_owed_by("web", &BTreeMap::new()));
+            assert!(!change.is_owed_by("web", &done("2")) && !change.is_owed_by("created since", &BTreeMap::new()));
+        }
     }
 }

@@ -15,10 +15,12 @@ use crate::{
 const INITIAL_API_VERSION: &str = "__initialApiVersion";
 pub const FIELD_MANAGER: &str = "__fieldManager";
 const TAKEN_OVER: &str = "__takenOver";
-/// The Go provider has neither of these, and passes over them. Most objects need neither.
+/// The Go provider has none of these, and passes over them.
 const ROLLOUTS: &str = "__rollouts";
 const ADMITTED: &str = "__admitted";
 const DECLARED: &str = "__declared";
+const UNRECORDED: &str = "__unrecorded";
+const WHOLE_INPUTS: &str = "__wholeInputs";
 
 #[derive(Clone, Debug, Default)]
 pub struct State {
@@ -35,6 +37,10 @@ pub struct State {
     /// It had become someone else's when it was last seen, which `live` alone would no longer show.
     pub is_taken_over: bool,
     pub rollouts: Rollouts,
+    /// A refresh has found a write of a killed run, which `live` alone would no longer show.
+    pub has_unrecorded_write: bool,
+    /// The last write knew of the program's unknown fields and of a Patch's nulls, which other providers left out.
+    pub has_whole_inputs: bool,
     /// For all of the objects.
     pub secrets: Secrets,
 }
@@ -48,6 +54,8 @@ impl State {
         let initial_api_version = map.text(INITIAL_API_VERSION).map(str::to_owned);
         let field_manager = map.text(FIELD_MANAGER).filter(|name| !name.is_empty()).map(str::to_owned);
         let is_taken_over = map.0.remove(TAKEN_OVER).is_some();
+        let [has_unrecorded_write, has_whole_inputs] =
+            [UNRECORDED, WHOLE_INPUTS].map(|key| map.0.remove(key).is_some());
         let rollouts = map.0.remove(ROLLOUTS).and_then(|it| serde_json::from_value(value::plain(it)).ok());
         let is_oldest_shape = map.get("inputs").is_some() && map.get("live").is_some() && map.get("kind").is_none();
         let inputs = map.0.remove(if is_oldest_shape { "inputs" } else { INPUTS }).unwrap_or_default();
@@ -74,6 +82,8 @@ impl State {
             field_manager,
             is_taken_over,
             rollouts: rollouts.unwrap_or_default(),
+            has_unrecorded_write,
+            has_whole_inputs,
             secrets,
         }
     }
@@ -129,9 +139,12 @@ impl State {
         if self.rollouts != Rollouts::default() {
             state.set(&[ROLLOUTS], serde_json::json!(self.rollouts));
         }
-        if self.is_taken_over {
-            state.set(&[TAKEN_OVER], true);
-        }
+        let flags = [
+            (TAKEN_OVER, self.is_taken_over),
+            (UNRECORDED, self.has_unrecorded_write),
+            (WHOLE_INPUTS, self.has_whole_inputs),
+        ];
+        flags.iter().filter(|(_, is_set)| *is_set).for_each(|(key, _)| state.set(&[key], true));
         let mut state = state.into_value();
         extension_keys::underscore(&mut state);
         Properties::from_value(state)

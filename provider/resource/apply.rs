@@ -1,5 +1,9 @@
 //! The three ways to change an existing object: server-side apply, client-side apply, and writing a CRD whole.
 
+use std::collections::BTreeSet;
+
+use serde_json::{Value, json};
+
 use super::{operation::Operation, refusal};
 use crate::{
     cluster::{Cluster, Error, Patch, WriteOptions, Written},
@@ -11,14 +15,20 @@ use crate::{
         ignore::keep_live_values,
         migration::Migration,
         state::State,
+        unrecorded,
     },
     property::PropertyPath,
-    write::retry::{self, Reason, Write},
+    write::{
+        replicas,
+        retry::{self, Reason, Write},
+        takeover::TakenOver,
+    },
 };
 
 #[derive(Debug)]
 pub enum ApplyError {
     Gone,
+    TakenOver(TakenOver),
     Cluster(Error),
 }
 
@@ -69,16 +79,20 @@ impl Applier<'_> {
         let is_server_side = self.operation.provider.settings.server_side_apply;
         let is_whole = self.target.gvk.is_crd() && !self.operation.is_patch;
         if let Some(stored) = stored.filter(|it| is_server_side && !is_whole && self.is_enough(it)) {
-            match self.server_side(stored).await {
+            // Nobody can have taken it over if it is as it was last seen.
+            let version = Some(stored.resource_version()).filter(|it| !it.is_empty() && !self.operation.is_patch);
+            match self.server_side(stored, version).await {
                 Ok(Attempt::Again(..)) => {}
                 Err(error) if matches!(error.code(), Some(404 | 409 | 422)) => {}
                 result => return Ok(result?),
             }
         }
         let live = self.cluster.get(self.target).await?.ok_or(ApplyError::Gone)?;
+        let takeover = self.operation.takeover(self.old, &live);
+        self.operation.writer(self.cluster).require_own(self.target, takeover).map_err(ApplyError::TakenOver)?;
         Ok(match (is_whole, is_server_side) {
             (true, _) => self.whole(&live).await?,
-            (false, true) => self.server_side(&live).await?,
+            (false, true) => self.server_side(&live, None).await?,
             (false, false) => self.client_side(&live).await?,
         })
     }
@@ -87,10 +101,11 @@ impl Applier<'_> {
     fn is_enough(&self, stored: &Object) -> bool {
         let inputs = &self.operation.inputs.object;
         self.ignored.is_empty()
+            && (self.operation.is_patch || !self.old.is_taken_over)
             && ownership::is_tracked(stored)
             && (self.operation.is_patch || !self.operation.options().force)
             && !inputs.flag(REMOVE_DRIFT)
-            && self.edit(stored, true).1.body == *inputs
+            && self.edit(stored, true).1.body == self.operation.body(inputs)
     }
 
     /// The inputs after `ignoreChanges`, and what to send for them.
@@ -99,7 +114,7 @@ impl Applier<'_> {
         let mut inputs = inputs.object.clone();
         keep_live_values(&mut inputs, live, self.ignored, Some(manager.as_str()).filter(|_| is_server_side));
         let editor = Editor { old: self.old, manager, is_patch: *is_patch, is_server_side, ignored: self.ignored };
-        let edit = editor.edit(&inputs, live);
+        let edit = editor.edit(&self.operation.body(&inputs), live);
         (inputs, edit)
     }
 
@@ -120,8 +135,14 @@ impl Applier<'_> {
         body
     }
 
-    async fn server_side(&self, live: &Object) -> Result<Attempt, Error> {
+    fn kept_count(&self, live: &Object) -> Option<i64> {
+        replicas::kept_count(&self.old.inputs, &self.operation.inputs.object, live)
+    }
+
+    /// With a `version`, it writes only to the object at that `resourceVersion`.
+    async fn server_side(&self, live: &Object, version: Option<&str>) -> Result<Attempt, Error> {
         let (sent, Edit { body, discarded }) = self.edit(live, true);
+        let released = self.kept_count(live).map(|_| PropertyPath::of_keys(&["spec", "replicas"]));
         let migration = Migration {
             manager: &self.operation.manager,
             is_patch: self.operation.is_patch,
@@ -129,21 +150,23 @@ impl Applier<'_> {
             new_inputs: &self.operation.inputs.object,
             body: &body,
             discarded: &discarded,
+            released: released.as_ref(),
         };
         if self.operation.preview {
-            return self.server_side_preview(live, &migration, sent).await;
+            return self.server_side_preview(live, version, &migration, sent).await;
         }
-        match self.migrate(live, &migration).await {
-            Ok(_) => {}
+        let migrated = match self.migrate(live, version, &migration).await {
+            Ok(migrated) => migrated,
             Err(error) if error.is_invalid() || error.is_uncertain() => {
                 return Ok(Attempt::Again(Reason::Stale, error.into()));
             }
             Err(error) => return Err(error),
-        }
-        let mut written = self.send_apply(&body, live, false).await?;
+        };
+        let version = version.map(|it| migrated.as_ref().map_or(it, Object::resource_version));
+        let mut written = self.send_apply(&body, live, version, false).await?;
         // The reply can show a predecessor that the copy did not. Its fields stay until it is migrated too.
-        if let Ok(true) = self.migrate(&written.object, &Migration { discarded: &[], ..migration }).await {
-            written = self.send_apply(&body, &written.object, false).await.unwrap_or(written);
+        if let Ok(Some(_)) = self.migrate(&written.object, None, &Migration { discarded: &[], ..migration }).await {
+            written = self.send_apply(&body, &written.object, None, false).await.unwrap_or(written);
         }
         Ok(Attempt::Done(Applied { written, sent }))
     }
@@ -152,13 +175,16 @@ impl Applier<'_> {
     async fn server_side_preview(
         &self,
         live: &Object,
+        version: Option<&str>,
         migration: &Migration<'_>,
         sent: Object,
     ) -> Result<Attempt, Error> {
         let (predecessors, would_migrate) = (migration.predecessors(live), migration.patch(live).is_some());
-        let result = match self.send_apply(migration.body, live, false).await {
-            Err(error) if error.is_conflict() && refusal::rivals(&error).iter().all(|it| predecessors.contains(it)) => {
-                self.send_apply(migration.body, live, true).await
+        let is_settled =
+            |rivals: BTreeSet<&str>| !rivals.is_empty() && rivals.iter().all(|it| predecessors.contains(it));
+        let result = match self.send_apply(migration.body, live, version, false).await {
+            Err(error) if is_settled(refusal::rivals(&error)) => {
+                self.send_apply(migration.body, live, version, true).await
             }
             result => result,
         };
@@ -174,29 +200,44 @@ impl Applier<'_> {
                         &mut written.object,
                     );
                 }
+                self.kept_count(live).into_iter().for_each(|count| written.object.set(&["spec", "replicas"], count));
                 Ok(Attempt::Done(Applied { written, sent }))
             }
             Err(error) => Err(error),
         }
     }
 
-    /// Whether there was anything to migrate.
-    async fn migrate(&self, live: &Object, migration: &Migration<'_>) -> Result<bool, Error> {
-        let Some(patch) = migration.patch(live) else { return Ok(false) };
-        self.cluster.patch(self.target, Patch::Json, &patch, &self.operation.options()).await.map(|_| true)
+    /// `None` if there was nothing to migrate.
+    async fn migrate(
+        &self,
+        live: &Object,
+        version: Option<&str>,
+        migration: &Migration<'_>,
+    ) -> Result<Option<Object>, Error> {
+        let Some(Value::Array(mut patch)) = migration.patch(live) else { return Ok(None) };
+        patch.splice(..0, version.map(|it| json!({"op": "test", "path": "/metadata/resourceVersion", "value": it})));
+        Ok(Some(self.cluster.patch(self.target, Patch::Json, &patch, &self.operation.options()).await?.object))
     }
 
-    async fn send_apply(&self, body: &Object, live: &Object, force: bool) -> Result<Written, Error> {
-        let mut options = self.operation.options();
+    async fn send_apply(
+        &self,
+        body: &Object,
+        live: &Object,
+        version: Option<&str>,
+        force: bool,
+    ) -> Result<Written, Error> {
+        let (mut body, mut options) = (self.addressed(body, live), self.operation.options());
+        version.into_iter().for_each(|version| body.set(&["metadata", "resourceVersion"], version));
         // With no record of ownership, every field would count as someone else's.
         options.force |= force || !ownership::is_tracked(live);
-        self.cluster.patch(self.target, Patch::Apply, &self.addressed(body, live), &options).await
+        self.cluster.patch(self.target, Patch::Apply, &body, &options).await
     }
 
     /// The inputs after `ignoreChanges`, and the live object as they would leave it.
     fn merged(&self, live: &Object) -> (Object, Object) {
         let (sent, Edit { body, discarded }) = self.edit(live, false);
-        (sent, merge::merged(&self.old.inputs, &self.settled(&body, live), live, &discarded))
+        let (old, new) = (replicas::merge_base(&self.old.inputs, &body, live), self.settled(&body, live));
+        (sent, merge::merged(&old, &new, &unrecorded::undone(self.old, &new, live), &discarded))
     }
 
     async fn client_side(&self, live: &Object) -> Result<Attempt, Error> {

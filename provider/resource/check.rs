@@ -2,6 +2,7 @@
 
 use serde_json::Value;
 
+use super::dropped_fields;
 use crate::{
     call::Call,
     kinds::{api_types::is_built_in, lint::Lints, normalize::normalize, schema},
@@ -54,8 +55,10 @@ pub async fn check(provider: &Provider, call: &Call, request: CheckRequest) -> R
     json::check_nesting(inputs.object.value())?;
 
     let object = &mut inputs.object;
+    let removals = if is_patch && !settings.drops_nulls { nulls::take_removals(object) } else { Vec::new() };
     nulls::leave_out(object, old.as_ref(), settings.drops_nulls);
     normalize(object);
+    removals.iter().for_each(|path| nulls::set(object, path, Value::Null));
     let mut failures = check_fields(provider, call, object, old.as_ref()).await;
     failures.extend(check_annotations(provider, call, object, old.as_ref()));
     if old.is_none() {
@@ -93,7 +96,7 @@ fn validate(provider: &Provider, call: &Call, object: &Object, is_patch: bool) -
     faults.into_iter().find(|(holds, _)| *holds).map_or(Ok(()), |(_, error)| Err(error))
 }
 
-/// Removes fields that the kind does not have, since an apply would be refused for them, and says so.
+/// Fields that the kind does not have are normally judged with the state at hand. With no cluster they are left out.
 async fn check_fields(
     provider: &Provider,
     call: &Call,
@@ -102,6 +105,10 @@ async fn check_fields(
 ) -> Vec<CheckFailure> {
     let Lints { mut unknown_fields, duplicates } = Lints::of(object);
     duplicates.iter().for_each(|duplicate| call.reporter.warn(duplicate.to_string()));
+    if provider.settings.reject_unknown_resources != Some(true) && matches!(provider.destination_cluster(), Ok(Some(_)))
+    {
+        return Vec::new();
+    }
     if let (false, Ok(cluster)) = (unknown_fields.is_empty(), provider.cluster()) {
         let document = call.cancel.run_until_cancelled(cluster.openapi(&object.gvk())).await.and_then(Result::ok);
         unknown_fields.retain(|field| match &document {
@@ -115,7 +122,7 @@ async fn check_fields(
         if provider.settings.reject_unknown_resources == Some(true) {
             failures.push(CheckFailure { property: field.path.to_string(), reason: field.to_string() });
         } else {
-            call.reporter.warn(format!("{field}; it is ignored"));
+            dropped_fields::warn(call, &field);
         }
         let mut parent = field.path;
         if let (Some(Segment::Key(key)), Some(Value::Object(map))) =

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 
-use super::{operation::Operation, refusal};
+use super::{dropped_fields, operation::Operation, refusal};
 use crate::{
     call::Call,
     cluster::{Cluster, Error, Patch, WriteOptions},
@@ -22,12 +22,13 @@ use crate::{
 };
 
 pub async fn create(provider: &Provider, call: &Call, request: CreateRequest) -> Result<Created, Failure> {
-    let operation = Operation::new(provider, call, request.inputs, None, request.preview);
+    let mut operation = Operation::new(provider, call, request.inputs, None, request.preview);
+    Box::pin(dropped_fields::check_write(&mut operation, None)).await?;
     if request.preview {
         return Ok(Created { id: String::new(), state: Box::pin(preview(operation)).await? });
     }
     operation.require_known()?;
-    let mut object = operation.inputs.object.clone();
+    let mut object = operation.body(&operation.inputs.object);
     generate_name(&mut object);
     let (id, state) = create_and_wait(operation, object, request.timeout).await?;
     Ok(Created { id, state })
@@ -72,6 +73,10 @@ pub async fn create_and_wait(
             let reason = format!("{} was taken over, but could not be marked as such: {error}", live.reference());
             Failure::partial(live.reference().id(), operation.state(live.clone()), vec![reason])
         })?;
+    }
+    if let Err(error) = operation.remove_nulled(&cluster, &mut live).await {
+        let reason = format!("{} keeps the entries that are set to null: {error}", live.reference());
+        return Err(Failure::partial(live.reference().id(), operation.state(live), vec![reason]));
     }
     operation.replace_stuck_pods(&cluster, &live, false).await;
     operation.finish(live, timeout).await
@@ -127,7 +132,7 @@ async fn preview(mut operation: Operation<'_>) -> Result<Properties, Failure> {
 async fn dry_run(operation: &Operation<'_>) -> Result<(Option<Object>, Option<bool>), Failure> {
     let may_try = operation.provider.settings.server_side_apply && !operation.is_patch;
     let Some(cluster) = operation.cluster_for_dry_run().filter(|_| may_try) else { return Ok((None, None)) };
-    let (writer, object) = (operation.writer(&cluster), &operation.inputs.object);
+    let (writer, object) = (operation.writer(&cluster), &operation.body(&operation.inputs.object));
     let result = match writer.send(object, &operation.method()).await {
         // An upsert has met the object that it replaces. A POST tells whether the new one is valid by itself.
         Err(error) if error.is_invalid() && operation.upserts() => writer.send(object, &Method::Post).await,

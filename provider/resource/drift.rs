@@ -12,6 +12,7 @@ use crate::{
         edit::{Editor, unwanted},
         inputs::Inputs,
         state::State,
+        unrecorded,
     },
     provider::Provider,
     terminal::one_line,
@@ -28,6 +29,7 @@ pub async fn follow(provider: &Provider, call: &Call, mut old: State, given: Inp
     if is_managed && drift::is_in_doubt(&old) && !is_admission(provider, call, &old, &given.object).await {
         old.inputs = Object::default();
     }
+    old.has_unrecorded_write = is_managed && unrecorded::has_write(&old, &live);
     let state = drift::follow(old, given.object.clone(), live);
     if is_managed && !is_patch {
         warn_of_additions(call, state.declared.as_ref().unwrap_or(&given.object), &state.live);

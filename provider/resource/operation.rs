@@ -2,9 +2,12 @@
 
 use std::{mem, time::Duration};
 
+use serde_json::Value;
+
 use crate::{
     call::Call,
-    cluster::{Cluster, WriteOptions, Written},
+    cluster::{self, Cluster, Patch, WriteOptions, Written},
+    fields::prune::remove_paths,
     kinds::{api_types::Retirement, normalize::normalize},
     lifecycle::Failure,
     object::{
@@ -21,10 +24,10 @@ use crate::{
     plan::{
         drift,
         inputs::{Inputs, inherent_values},
-        naming,
+        naming, nulls,
         state::State,
     },
-    property::Properties,
+    property::{Properties, PropertyPath},
     provider::{Provider, Unreachable},
     settings::Settings,
     write::{Writer, create::Method, random_name},
@@ -53,12 +56,18 @@ pub struct Operation<'a> {
     pub preview: bool,
     pub is_taken_over: bool,
     pub rollouts: Rollouts,
+    /// The fields of the inputs that the server would drop, and refuse in an apply.
+    pub dropped: Vec<PropertyPath>,
+    /// The entries that a Patch sets to null.
+    removals: Vec<PropertyPath>,
     initial_api_version: Option<String>,
 }
 
 impl<'a> Operation<'a> {
     pub fn new(provider: &'a Provider, call: &'a Call, given: Properties, old: Option<&State>, preview: bool) -> Self {
         let mut inputs = Inputs::new(given);
+        let is_patch = inputs.is_patch(&call.urn);
+        let removals = if is_patch { nulls::take_removals(&mut inputs.object) } else { Vec::new() };
         normalize(&mut inputs.object);
         call.reporter.hide(&inherent_values(&inputs.object));
         provider.remember_crd_change(&inputs.object);
@@ -71,7 +80,9 @@ impl<'a> Operation<'a> {
             old.field_manager.clone().unwrap_or_else(|| naming::suffixed(CREATOR, call.urn.as_str().as_bytes()))
         });
         Self {
-            is_patch: inputs.is_patch(&call.urn),
+            is_patch,
+            dropped: Vec::new(),
+            removals,
             manager: field_manager(&provider.settings, &inputs.object, stored_manager.as_deref()),
             initial_api_version: old.and_then(|old| old.initial_api_version.clone()),
             is_taken_over: false,
@@ -116,6 +127,28 @@ impl<'a> Operation<'a> {
         settings.server_side_apply && settings.upsert_existing_objects && !self.is_patch && is_named
     }
 
+    /// What is sent of some inputs.
+    pub fn body(&self, inputs: &Object) -> Object {
+        let mut body = inputs.clone();
+        remove_paths(body.value_mut(), &self.dropped);
+        body
+    }
+
+    /// After the apply of a Patch, which would leave an entry with whoever else has it.
+    pub async fn remove_nulled(&self, cluster: &Cluster, live: &mut Object) -> Result<(), cluster::Error> {
+        let mut patch = Object::default();
+        let present = self.removals.iter().filter(|path| path.get(live.value()).is_some());
+        present.for_each(|path| nulls::set(&mut patch, path, Value::Null));
+        if self.preview {
+            remove_paths(live.value_mut(), &self.removals);
+        } else if patch != Object::default() {
+            let (target, options) = (live.reference(), self.options());
+            let removal = cluster.patch(&target, Patch::Merge, &patch, &options);
+            *live = self.writer(cluster).until_cancelled(Box::pin(removal)).await?.object;
+        }
+        Ok(())
+    }
+
     /// Who has the object by now. That of a Patch was always someone else's, and a program may set Helm's marks itself.
     pub fn takeover(&self, old: &State, live: &Object) -> Option<Takeover> {
         let is_own_mark =
@@ -155,6 +188,8 @@ impl<'a> Operation<'a> {
             field_manager: Some(self.manager.clone()),
             is_taken_over: self.is_taken_over,
             rollouts: self.rollouts.clone(),
+            has_unrecorded_write: false,
+            has_whole_inputs: true,
             secrets: self.inputs.secrets.clone(),
         }
     }

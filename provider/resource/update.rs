@@ -5,10 +5,11 @@ use tokio::time;
 use super::{
     apply::{Applied, Applier, ApplyError, release_fields},
     create::create_and_wait,
-    marks,
+    dropped_fields, marks,
     operation::Operation,
     refusal,
     workloads::{
+        killed,
         rollout::{self, config, workload::Restart},
         volumes,
     },
@@ -59,9 +60,13 @@ pub async fn update(provider: &Provider, call: &Call, request: UpdateRequest) ->
     normalize(&mut state.inputs);
     call.reporter.hide(&inherent_values(&state.live));
     let mut operation = Operation::new(provider, call, news, Some(&state), is_preview);
-    if marks::differ_alone(&operation, &state, &ignored) && !rollout::is_due(provider, &state) {
+    if marks::differ_alone(&operation, &state, &ignored)
+        && !rollout::is_due(provider, &state)
+        && !killed::has_unrecorded_write(provider, call, &state).await
+    {
         return Box::pin(marks::rewrite(operation, state, timeout)).await;
     }
+    Box::pin(dropped_fields::check_write(&mut operation, Some(&state))).await?;
     let target = ObjectRef { gvk: operation.inputs.object.gvk(), ..state.reference(&id) };
     let mut old = Previous { state, target, ignored };
     if is_preview {
@@ -69,18 +74,23 @@ pub async fn update(provider: &Provider, call: &Call, request: UpdateRequest) ->
     }
     operation.require_known()?;
     let cluster = operation.cluster()?;
-    Box::pin(volumes::expand(&operation, &cluster, &old.state, timeout)).await?;
+    if Box::pin(volumes::expand(&operation, &cluster, &old.state, timeout)).await?
+        && let Some(regrown) = cluster.get(&old.target).await?
+    {
+        old.state.live.set(&["metadata", "uid"], regrown.uid());
+    }
     let restart = Box::pin(Restart::owed(&operation, &cluster, &old.state)).await?;
     let _announcement = provider.waiter()?.announce(&operation.inputs.object);
 
     let Applied { written, sent } = match old.apply(&operation, &cluster).await {
         Ok(applied) => applied,
         Err(ApplyError::Gone) if old.is_unconfirmed() => {
-            let mut object = operation.inputs.object.clone();
+            let mut object = operation.body(&operation.inputs.object);
             object.set(&["metadata", "name"], old.target.name);
             return Ok(Box::pin(create_and_wait(operation, object, timeout)).await?.1);
         }
         Err(ApplyError::Gone) => return Err(Gone(old.target).into()),
+        Err(ApplyError::TakenOver(refusal)) => return Err(refusal.into()),
         // The engine then calls Update again, even if the program goes back to what it was.
         Err(ApplyError::Cluster(error)) if error.is_uncertain() => {
             let reason = format!("cannot tell whether {} was updated: {error}", old.target);
@@ -96,12 +106,13 @@ pub async fn update(provider: &Provider, call: &Call, request: UpdateRequest) ->
         }
     };
     let mut live = operation.received(written);
-    warn_if_terminating(call, &live);
-    // A program may give its object Helm's annotations itself.
-    operation.is_taken_over = old.state.takeover(&live).is_some() && takeover::release_of(&sent).is_none();
+    report(&operation, &cluster, &old, &live);
     operation.inputs.object = sent;
 
-    let mut reasons = Box::pin(config::roll(&mut operation, &cluster, &old.state, timeout)).await;
+    let removal = operation.remove_nulled(&cluster, &mut live).await;
+    let mut reasons = Box::pin(config::roll(&mut operation, &cluster, (&old.state, &old.ignored), timeout)).await;
+    reasons
+        .extend(removal.err().map(|error| format!("{} keeps the entries that are set to null: {error}", old.target)));
     if let Some(restart) = restart
         && let Err(error) = Box::pin(restart.make(&mut operation, &cluster, &mut live)).await
     {
@@ -132,15 +143,17 @@ pub async fn update(provider: &Provider, call: &Call, request: UpdateRequest) ->
 }
 
 async fn preview(mut operation: Operation<'_>, old: Previous) -> Result<Properties, Failure> {
-    if let Ok(cluster) = operation.cluster() {
-        config::announce(&mut operation, &cluster, &old.state).await;
-    }
-    let live = dry_run(&operation, &old).await?.map(|Applied { written, sent }| {
-        let live = operation.received(written);
-        warn_if_terminating(operation.call, &live);
+    let mut live = None;
+    if let (Some(Applied { written, sent }), Ok(cluster)) = (dry_run(&operation, &old).await?, operation.cluster()) {
+        let live = live.insert(operation.received(written));
+        report(&operation, &cluster, &old, live);
+        operation.remove_nulled(&cluster, live).await?;
         operation.inputs.object = sent;
-        live
-    });
+    }
+    if let Ok(cluster) = operation.cluster() {
+        let reasons = Box::pin(config::roll(&mut operation, &cluster, (&old.state, &old.ignored), None)).await;
+        reasons.iter().for_each(|reason| operation.call.reporter.warn(reason));
+    }
     if let Some(previewer) = operation.provider.previewer() {
         let write = Write {
             before: Some(&old.state.inputs),
@@ -170,6 +183,7 @@ async fn dry_run(operation: &Operation<'_>, old: &Previous) -> Result<Option<App
         Ok(applied) => Ok(Some(applied)),
         Err(ApplyError::Gone) if old.is_unconfirmed() => Ok(None),
         Err(ApplyError::Gone) => Err(Gone(old.target.clone()).into()),
+        Err(ApplyError::TakenOver(refusal)) => Err(refusal.into()),
         Err(ApplyError::Cluster(error)) if refusal::is_inconclusive(operation, &error) => Ok(None),
         Err(ApplyError::Cluster(error)) => {
             Err(refusal::explain(operation, &cluster, &old.target, "updated", &error).await)
@@ -177,8 +191,10 @@ async fn dry_run(operation: &Operation<'_>, old: &Previous) -> Result<Option<App
     }
 }
 
-fn warn_if_terminating(call: &Call, live: &Object) {
+/// What is to be said of the object that a write has returned.
+fn report(operation: &Operation<'_>, cluster: &Cluster, old: &Previous, live: &Object) {
+    operation.writer(cluster).announce_kept_count(&old.state.inputs, &operation.inputs.object, live);
     if let Some(warning) = takeover::deletion_warning(live) {
-        call.reporter.warn(warning);
+        operation.call.reporter.warn(warning);
     }
 }

@@ -55,23 +55,18 @@ impl Writer<'_> {
         new: &Object,
         strictness: Strictness<'_>,
     ) -> Result<Vec<UnknownField>, DroppedFields> {
-        let dropped = self.dropped_fields(new).await;
-        let refusal = match self.provider.settings.reject_unknown_resources {
-            Some(false) => None,
-            _ => refusal(&dropped, old, new, strictness),
-        };
-        let Some(first) = refusal else { return Ok(dropped) };
-        if is_built_in(&new.gvk()) || first.is_crd_stale {
-            return Err(first);
+        let mut dropped = self.dropped_fields(new).await;
+        if !is_built_in(&new.gvk()) && dropped.iter().any(|it| it.is_added(old, new)) {
+            self.call.cancel.run_until_cancelled(time::sleep(REGISTRATION_GRACE)).await;
+            dropped = self.dropped_fields(new).await;
         }
-        self.call.cancel.run_until_cancelled(time::sleep(REGISTRATION_GRACE)).await;
-        let dropped = self.dropped_fields(new).await;
-        self::refusal(&dropped, old, new, strictness).map_or(Ok(dropped), Err)
+        let refuses = self.provider.settings.reject_unknown_resources != Some(false);
+        refusal(&dropped, old, new, strictness).filter(|_| refuses).map_or(Ok(dropped), Err)
     }
 
     /// Only those that the cluster confirms. A built-in kind with no unknown field costs no request, and custom kinds
     /// cost one for each group and version.
-    pub async fn dropped_fields(&self, object: &Object) -> Vec<UnknownField> {
+    async fn dropped_fields(&self, object: &Object) -> Vec<UnknownField> {
         self.call.cancel.run_until_cancelled(Box::pin(self.ask_for_dropped(object))).await.unwrap_or_default()
     }
 

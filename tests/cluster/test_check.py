@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import UNKNOWN, RpcFailure, config_map, deployment, secret
+from harness import UNKNOWN, RpcFailure, config_map, secret
 from harness.manifests import definition
 from harness.plugin import CheckFailed
 
@@ -35,15 +35,6 @@ def test_an_unknown_can_stand_anywhere_and_never_reaches_the_cluster(plugin, dep
             resource.update(config_map("a") | part)
     # The preview asks whether the one name that is known is taken.
     assert [(it.verb, it.name) for it in deployer.requests()] == [("get", "a")]
-
-
-def test_a_misspelt_field_is_named_in_preview_and_up(stack, api):
-    manifest = deployment(replicas=0)
-    manifest["spec"]["replcas"] = 3
-    stack.write("web.json", str(manifest).replace("'", '"').replace("False", "false"))
-    stack.program("k8s.yaml.ConfigFile('app', file='web.json')")
-    for run in (stack.preview(), stack.up()):
-        assert run.warnings("web") == 'unknown field spec.replcas (did you mean "replicas"?); it is ignored'
 
 
 def test_a_removed_api_names_its_successor_and_fails_at_once(sandbox):

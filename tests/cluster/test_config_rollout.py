@@ -1,4 +1,4 @@
-"""Editing a named ConfigMap or Secret: the warning by default, and `rollOnConfigChange`."""
+"""Editing a named ConfigMap or Secret: it changes in place, and the workloads that need it restart."""
 
 import json
 import threading
@@ -7,17 +7,23 @@ import pytest
 
 from charts import write_chart
 from harness import RpcFailure, config_map, deployment
-from harness.manifests import PROBE, of_kind
+from harness.manifests import PROBE, of_kind, pod_template
 
 APP = """
-settings = k8s.core.v1.ConfigMap("settings", metadata={"name": "settings"}, data={"mode": mode})
+settings = k8s.core.v1.ConfigMap("settings", metadata={"name": "settings"}, data={"mode": mode, "other": "same"})
 login = k8s.core.v1.Secret("login", metadata={"name": "login"}, string_data={"password": password})
 web["template"]["spec"]["containers"][0]["envFrom"] = [
     {"configMapRef": {"name": settings.metadata.name}}, {"secretRef": {"name": login.metadata.name}}
 ]
 k8s.apps.v1.Deployment("web", metadata={"name": "web"}, spec=web)
-k8s.apps.v1.Deployment("literal", metadata={"name": "literal"}, spec=literal)
-k8s.apps.v1.Deployment("bystander", metadata={"name": "bystander"}, spec=bystander)
+for name, spec in deployments.items():
+    if name == "dependent":
+        spec["template"]["spec"]["volumes"][0]["configMap"]["name"] = settings.metadata.name
+    k8s.apps.v1.Deployment(name, metadata={"name": name}, spec=spec)
+for name, source in (("migrate", settings.metadata.name), ("once", "settings")):
+    spec = json.loads(json.dumps(job))
+    spec["template"]["spec"]["containers"][0]["envFrom"] = [{"configMapRef": {"name": source}}]
+    k8s.batch.v1.Job(name, metadata={"name": name}, spec=spec)
 k8s.helm.v3.Release("shop", name="shop", chart="./shop")
 """
 ROLLING = {"PULUMI_K8S_ROLL_ON_CONFIG_CHANGE": "true"}
@@ -31,11 +37,22 @@ def user(name, replicas=0, **source):
     return manifest
 
 
+def reader(name, key=None):
+    """It has the ConfigMap's keys, or one of them, in its environment."""
+    if key is None:
+        return deployment(name, replicas=0, envFrom=[{"configMapRef": {"name": "settings"}}])
+    source = {"configMapKeyRef": {"name": "settings", "key": key}}
+    return deployment(name, replicas=0, env=[{"name": "VALUE", "valueFrom": source}])
+
+
 def app(stack, mode="one", password="battery-staple", image="localhost/web:1"):
-    write_chart(stack.directory / "shop", user("released", projected={"sources": [{"secret": {"name": "login"}}]}))
+    write_chart(stack.directory / "shop", reader("released"))
     web = deployment("web", image, readinessProbe=PROBE)["spec"]
-    others = {"literal": user("literal")["spec"], "bystander": deployment("bystander", replicas=0)["spec"]}
-    return stack.program(APP, mode=mode, password=password, web=web, **others)
+    others = [reader("literal"), reader("unaffected", "other"), user("dependent"), user("reloading")]
+    job = {"completions": 0, "template": pod_template("job")}
+    job["template"]["spec"]["restartPolicy"] = "Never"
+    deployments = {it["metadata"]["name"]: it["spec"] for it in others}
+    return stack.program(APP, mode=mode, password=password, web=web, deployments=deployments, job=job)
 
 
 def restarts(api, name):
@@ -49,17 +66,18 @@ def has_ready_pod(api):
     )
 
 
-def test_an_edit_warns_by_default_and_with_the_setting_is_no_outage(stack, api, deployer):
-    app(stack).up()
-    warning = app(stack, mode="two").preview().warnings("settings")
-    assert (
-        "/web" in warning and "/literal" in warning and "rollOnConfigChange" in warning and "bystander" not in warning
-    )
+def test_an_edit_is_no_outage_and_restarts_only_what_needs_it(stack, api, deployer):
+    def jobs():
+        return {it["metadata"]["name"]: it["metadata"]["uid"] for it in api.list("Job")}
 
-    app(stack, "two", "correct-horse", "localhost/web:2").configure({"kubernetes:rollOnConfigChange": "true"})
-    preview = stack.preview()
-    assert {("update", name) for name in ("settings", "login", "web")} <= set(preview.steps)
-    assert {step for step, _ in preview.steps} == {"update"} and "/released" in preview.output
+    app(stack).up()
+    api.create(reader("foreign"))
+    api.patch("Secret", "login", {"stringData": {"token": "theirs"}}, manager="operator")
+    before = jobs()
+    preview = app(stack, "two", "correct-horse", "localhost/web:2").preview()
+    assert {("update", name) for name in ("settings", "login", "web", "dependent")} <= set(preview.steps)
+    assert {name for step, name in preview.steps if step != "update"} == {"migrate"} and "/released" in preview.output
+    assert "not restarted: Deployment" in preview.warnings("settings") and "/foreign" in preview.warnings("settings")
 
     samples, done = [], threading.Event()
 
@@ -76,14 +94,70 @@ def test_an_edit_warns_by_default_and_with_the_setting_is_no_outage(stack, api, 
         client.join()
     assert samples and all(samples)
     # The new image and both edits come to one rollout, and it has been waited for.
-    assert [restarts(api, name) for name in ("web", "literal", "released", "bystander")] == [1, 1, 1, 0]
+    assert [restarts(api, name) for name in ("web", "literal", "released", "dependent")] == [1, 1, 1, 1]
+    assert [restarts(api, name) for name in ("unaffected", "reloading", "foreign")] == [0, 0, 0]
+    assert [name for name, uid in jobs().items() if uid != before[name]] == ["migrate"]
+    assert api.get("Secret", "login")["data"].keys() == {"password", "token"}
     status = api.get("Deployment", "web")["status"]
     assert (status["replicas"], status["updatedReplicas"], status["availableReplicas"]) == (1, 1, 1)
     assert "correct-horse" not in json.dumps([api.list("Deployment"), stack.state()])
 
     deployer.forget_requests()
     stack.up("--expect-no-changes")
-    assert deployer.requests() == []
+    assert not any(request.writes for request in deployer.requests())
+
+
+def test_a_child_that_mounts_it_whole_reloads_and_one_that_has_it_in_its_environment_restarts(stack, api):
+    for mode in ("one", "two"):
+        objects = [config_map(mode=mode), user("reloading"), reader("reading")]
+        stack.program("k8s.yaml.v2.ConfigGroup('app', objs=objects)", objects=objects).up()
+    assert [restarts(api, name) for name in ("reloading", "reading")] == [0, 1]
+
+
+def test_on_request_every_reader_of_a_changed_key_restarts_and_another_stacks_is_named(sandbox, api):
+    for manifest in (user("mounting"), reader("reading", "mode"), reader("unaffected", "other")):
+        api.create(manifest)
+    sandbox.plugin().create(reader("elsewhere"))
+    settings = sandbox.plugin(env=ROLLING).create(config_map(mode="one", other="same"))
+    settings.update(config_map(mode="two", other="same"))
+    assert [restarts(api, name) for name in ("mounting", "reading", "unaffected", "elsewhere")] == [1, 1, 0, 0]
+    assert "/elsewhere" not in settings.wait_for_message("These restart for the new data").text
+    assert "/elsewhere" in settings.wait_for_message("One of another stack is not restarted").text
+
+
+def test_the_older_settings_keep_their_meaning_and_the_advice_works_with_any_provider(sandbox, api):
+    mutable = sandbox.plugin(enableConfigMapMutable=True)
+    settings, web = mutable.create(config_map(mode="one")), mutable.create(reader("web"))
+    settings.update(config_map(mode="two"))
+    assert web.diff()["changes"] == "DIFF_NONE" and restarts(api, "web") == 0
+
+    settings.plugin, edited = sandbox.plugin(rollOnConfigChange=False), config_map(mode="three")
+    assert settings.diff(edited)["replaces"]
+    warning = settings.wait_for_message('give it the annotation pulumi.com/rollOnConfigChange: "true"').text
+    assert "/web" in warning and "kubernetes:" not in warning
+    edited["metadata"]["annotations"] = {"pulumi.com/rollOnConfigChange": "true"}
+    assert "replaces" not in settings.diff(edited)
+
+
+def test_a_patch_of_the_data_restarts_the_stacks_reader(plugin, api):
+    api.apply(config_map(theirs="kept"))
+    patch = plugin.create(config_map(mode="one"), type="kubernetes:core/v1:ConfigMapPatch")
+    plugin.create(reader("web", "mode"))
+    patch.update(config_map(mode="two"))
+    assert restarts(api, "web") == 1
+
+
+def test_an_edit_passes_without_the_right_to_list_workloads_and_says_so(sandbox, limited):
+    limited.grant(["*"], ["configmaps"])
+    settings = sandbox.plugin(account=limited).create(config_map(mode="one")).update(config_map(mode="two"))
+    assert settings.wait_for_message("cannot tell which workloads must restart").severity == "warning"
+    assert settings.diff()["changes"] == "DIFF_NONE"
+
+
+def test_data_that_someone_else_has_changed_restarts_nothing_by_itself(plugin, api):
+    settings = plugin.create(config_map(mode="one"))
+    api.patch("ConfigMap", "settings", {"data": {"mode": "two"}}, manager="operator")
+    assert settings.refresh().diff(config_map(mode="two"))["changes"] == "DIFF_NONE"
 
 
 @pytest.mark.parametrize("first", ["config", "workload"])

@@ -2,10 +2,12 @@
 
 import re
 import shlex
+import subprocess
+import time
 
 import pytest
 
-from harness import eventually
+from harness import deployment, eventually
 from harness.holding import held_deployment, release
 from harness.paths import PROVIDER
 from harness.processes import descendants
@@ -35,6 +37,56 @@ def test_after_the_provider_is_killed_the_next_up_gives_the_import_command(stack
 
     assert stack.resources()["web"]["outputs"]["metadata"]["uid"] == uid
     assert [it["metadata"]["uid"] for it in api.list("Deployment")] == [uid]
+
+
+def test_going_back_after_a_killed_rollout_converges_and_status_says_so(stack, api):
+    stack.manifests({"web": deployment(replicas=0)}).up()
+    up = start_rollout(stack)
+    everyone = descendants(up.process.pid)
+    up.process.kill()
+    for process in everyone:
+        process.kill()
+    up.process.wait()
+    stack.pulumi("cancel", "--yes")
+    status = subprocess.run([PROVIDER, "status"], cwd=stack.directory, env=stack.env, capture_output=True, text=True)
+    assert "A run was killed while it updated these" in status.stdout
+
+    assert stack.manifests({"web": deployment(replicas=0)}).up().steps == [("update", "web")]
+    assert api.get("Deployment", "web")["spec"]["replicas"] == 0
+    stack.preview("--expect-no-changes")
+
+
+@pytest.mark.parametrize("refreshes", [False, True], ids=["at once", "after a refresh"])
+@pytest.mark.parametrize("server_side", [True, False], ids=["server-side", "client-side"])
+def test_what_a_killed_run_has_added_goes_and_what_others_have_written_is_no_reason(
+    sandbox, api, server_side, refreshes
+):
+    def next_run():
+        resource.plugin = sandbox.plugin(enableServerSideApply=server_side)
+        return resource.refresh() if refreshes else resource
+
+    resource = sandbox.plugin(enableServerSideApply=server_side).create(deployment(replicas=0))
+    api.patch("Deployment", "web", {"spec": {"minReadySeconds": 1}})
+    assert next_run().diff()["changes"] == "DIFF_NONE"
+
+    # The server dates a write to the second.
+    created = int(time.time())
+    eventually(lambda: int(time.time()) > created)
+    stored, bad = (resource.inputs, resource.outputs), deployment(replicas=0)
+    bad["spec"]["template"]["spec"]["nodeSelector"] = {"absent": "true"}
+    resource.update(bad)
+    (resource.inputs, resource.outputs), resource.program = stored, deployment(replicas=0)
+    assert next_run().diff()["changes"] == "DIFF_SOME"
+    spec = resource.update().outputs["spec"]
+    assert "nodeSelector" not in spec["template"]["spec"] and spec["minReadySeconds"] == 1
+    assert next_run().diff()["changes"] == "DIFF_NONE"
+
+
+def test_a_diff_says_nothing_of_a_cluster_that_it_may_not_ask_or_cannot_reach(sandbox, plugin, limited):
+    resource, relay = plugin.create(deployment(replicas=0)), sandbox.relay()
+    relay.close()
+    for resource.plugin in (sandbox.plugin(account=limited), sandbox.plugin(env=relay.env)):
+        assert resource.diff()["changes"] == "DIFF_NONE" and resource.messages == []
 
 
 def kill_engine_and_expect_exit(run, processes):

@@ -77,6 +77,26 @@ def test_a_renamed_patch_keeps_the_fields_of_its_named_manager(sandbox, plugin, 
     assert api.get("ConfigMap", "settings")["data"] == {"theirs": "kept"}
 
 
+def test_a_null_removes_an_entry_whoever_has_set_it(stack, api):
+    def labels(**given):
+        stack.program("k8s.core.v1.ConfigMapPatch('p', metadata={'name': 'settings', 'labels': given})", given=given)
+        stack.up()
+        return api.get("ConfigMap", "settings")["metadata"]["labels"]
+
+    api.apply(config_map() | {"metadata": {"name": "settings", "labels": {"first": "x", "second": "x"}}})
+    assert labels(ours="1", empty="", first=None, absent=None) == {"ours": "1", "empty": "", "second": "x"}
+    assert labels(ours=None, empty="", first=None, second=None) == {"empty": ""}
+    stack.up("--refresh", "--expect-no-changes")
+
+
+def test_a_null_that_was_stored_as_an_empty_string_is_no_change(plugin, api):
+    api.apply(config_map(theirs="kept"))
+    patch = plugin.create(config_map(ours=""), type=PATCH)
+    assert patch.diff(config_map(ours=None))["changes"] == "DIFF_SOME"
+    del patch.outputs["__wholeInputs"]
+    assert patch.diff(config_map(ours=None))["changes"] == "DIFF_NONE"
+
+
 def test_an_imported_patch_owns_nothing(plugin, api, namespace):
     api.apply(config_map(theirs="kept"))
     found = plugin.call("Read", id=f"{namespace}/settings", urn=plugin.resource(config_map(), type=PATCH).urn)

@@ -79,13 +79,13 @@ def takes_over_an_object(start, api, name):
     return passes(start().create, config_map(name))
 
 
-def changes_a_config_map_in_place(start, api, name):
-    return "replaces" not in start().create(config_map(name, level="1")).diff(config_map(name, level="2"))
+def replaces_a_config_map(start, api, name):
+    return "replaces" in start().create(config_map(name, level="1")).diff(config_map(name, level="2"))
 
 
-def changes_a_secret_in_place(start, api, name):
+def replaces_a_secret(start, api, name):
     old, new = (of_kind("v1/Secret", name, stringData={"level": level}) for level in "12")
-    return "replaces" not in start().create(old).diff(new)
+    return "replaces" in start().create(old).diff(new)
 
 
 def rejects_an_unknown_field(start, api, name):
@@ -137,9 +137,9 @@ SWITCHES = [
     ("enableServerSideApply", "ENABLE_SERVER_SIDE_APPLY", "false", applies_client_side),
     ("enablePatchForce", "ENABLE_PATCH_FORCE", "true", takes_over_a_field),
     ("upsertExistingObjects", "UPSERT_EXISTING_OBJECTS", "true", takes_over_an_object),
-    ("enableConfigMapMutable", "ENABLE_CONFIGMAP_MUTABLE", "true", changes_a_config_map_in_place),
-    ("enableSecretMutable", "ENABLE_SECRET_MUTABLE", "true", changes_a_secret_in_place),
-    ("rejectUnknownResources", None, "true", rejects_an_unknown_field),
+    ("enableConfigMapMutable", "ENABLE_CONFIGMAP_MUTABLE", "false", replaces_a_config_map),
+    ("enableSecretMutable", "ENABLE_SECRET_MUTABLE", "false", replaces_a_secret),
+    ("rejectUnknownResources", "REJECT_UNKNOWN_RESOURCES", "true", rejects_an_unknown_field),
     ("suppressDeprecationWarnings", "SUPPRESS_DEPRECATION_WARNINGS", "true", is_silent_on_a_deprecated_api),
     ("suppressHelmHookWarnings", "SUPPRESS_HELM_HOOK_WARNINGS", "true", is_silent_on_a_hook),
     ("alwaysRender", None, "true", renders_every_time),

@@ -72,9 +72,11 @@ def test_the_advice_on_a_refused_change_works(stack, api):
 @pytest.mark.parametrize(
     ("kind", "setting"), [("ConfigMap", "enableConfigMapMutable"), ("Secret", "enableSecretMutable")]
 )
-def test_data_replaces_unless_a_setting_makes_it_mutable(sandbox, plugin, kind, setting):
+def test_data_replaces_only_if_a_setting_asks_for_that(sandbox, plugin, kind, setting):
     manifest = manifest_of(f"v1/{kind}", "data", {"data": {"a": "MQ=="}})
     resource, edited = plugin.create(manifest), changed(manifest, "data.a", "Mg==")
+    assert "replaces" not in resource.diff(edited)
+    resource.plugin = sandbox.plugin(**{setting: False})
     assert resource.diff(edited)["replaces"]
     resource.plugin = sandbox.plugin(**{setting: True})
     assert "replaces" not in resource.diff(edited)

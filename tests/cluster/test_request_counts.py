@@ -38,8 +38,8 @@ def requests(module_sandbox):
     return requests
 
 
-def test_an_update_that_changes_nothing_makes_no_request(requests):
-    assert requests["no change"] == []
+def test_an_update_that_changes_nothing_only_lists_its_workloads_once(requests):
+    assert [(it.verb, it.resource) for it in requests["no change"]] == [("list", "deployments")]
 
 
 @pytest.mark.parametrize(

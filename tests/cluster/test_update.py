@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import RpcFailure, config_map, deployment, service
+from harness import RpcFailure, config_map, deployment, eventually, service
 
 BOTH_MODES = pytest.mark.parametrize("server_side", [True, False], ids=["server-side", "client-side"])
 
@@ -106,6 +106,43 @@ def test_an_object_that_was_restored_with_another_uid_is_updated_and_deleted(plu
     assert api.get("ConfigMap", "settings") is None
 
 
+@BOTH_MODES
+@pytest.mark.parametrize("way", ["made again", "upserted", "adopted by Helm"])
+def test_an_object_that_someone_else_has_by_now_is_not_updated(sandbox, api, server_side, way):
+    resource = sandbox.plugin(enableServerSideApply=server_side).create(config_map(a="1"))
+    if way == "adopted by Helm":
+        marks = {"meta.helm.sh/release-name": "shop", "meta.helm.sh/release-namespace": "prod"}
+        api.patch("ConfigMap", "settings", {"metadata": {"annotations": marks}}, manager="helm")
+    else:
+        if way == "made again":
+            api.delete("ConfigMap", "settings")
+        sandbox.plugin(upsertExistingObjects=way == "upserted").create(config_map(a="1"))
+    theirs = api.get("ConfigMap", "settings")
+    for attempt in (resource.preview, resource.update, lambda program: resource.refresh().update(program)):
+        with pytest.raises(RpcFailure, match="settings is not updated, because .* has taken it over"):
+            attempt(labelled(config_map(a="1"), b="2"))
+    assert api.get("ConfigMap", "settings") == theirs
+
+
+@pytest.mark.parametrize("road", ["server-side", "client-side", "Patch"])
+def test_a_workload_keeps_its_count_when_replicas_leaves_the_program(sandbox, api, road):
+    def program(replicas, edition="1"):
+        manifest = annotated(labelled(deployment(), edition=edition), {"pulumi.com/skipAwait": "true"})
+        spec = {key: value for key, value in manifest["spec"].items() if key != "replicas" and road != "Patch"}
+        return manifest | {"spec": spec | {"paused": True} | ({"replicas": replicas} if replicas else {})}
+
+    plugin, type = sandbox.plugin(enableServerSideApply=road != "client-side"), None
+    if road == "Patch":
+        type, spec = "kubernetes:apps/v1:DeploymentPatch", deployment()["spec"] | {"paused": True}
+        api.apply(deployment() | {"spec": {key: value for key, value in spec.items() if key != "replicas"}})
+    resource = plugin.create(program(3), type=type)
+    assert resource.preview(program(None))["spec"]["replicas"] == 3
+    for edition in "12":
+        assert resource.update(program(None, edition)).outputs["spec"]["replicas"] == 3
+    assert resource.refresh().diff()["changes"] == "DIFF_NONE" and resource.wait_for_message("keeps its 3")
+    assert resource.update(program(1)).outputs["spec"]["replicas"] == 1
+
+
 def test_an_object_without_managed_fields_is_updated(plugin, api):
     resource = plugin.create(labelled(config_map(), a="1", dropped="x"))
     api.patch("ConfigMap", "settings", {"metadata": {"managedFields": [{}]}})
@@ -185,13 +222,18 @@ def test_a_preview_works_with_read_only_credentials(sandbox, plugin, limited):
     assert resource.preview(labelled(config_map(), a="2"))["metadata"]["labels"] == {"a": "2"}
 
 
-def test_an_unready_job_is_replaced_on_request(plugin):
+def test_a_job_is_replaced_on_request_once_it_has_failed_and_never_while_it_runs(plugin, api):
     template = deployment()["spec"]["template"]
     template["spec"]["restartPolicy"] = "Never"
     job = {"apiVersion": "batch/v1", "kind": "Job", "metadata": {"name": "a"}, "spec": {"template": template}}
     template["spec"]["nodeSelector"] = {"no": "node"}
     flags = {"pulumi.com/replaceUnready": "true", "pulumi.com/skipAwait": "true"}
-    diff = plugin.create(annotated(job, flags)).diff()
+    resource = plugin.create(annotated(job, flags))
+    eventually(lambda: api.get("Job", "a")["status"].get("active"))
+    assert resource.diff()["changes"] == "DIFF_NONE"
+    api.patch("Job", "a", {"spec": {"activeDeadlineSeconds": 1}})
+    eventually(lambda: api.get("Job", "a")["status"].get("conditions"))
+    diff = resource.diff()
     assert diff["replaces"] == ['metadata.annotations["pulumi.com/replaceUnready"]']
     assert diff["deleteBeforeReplace"]
 

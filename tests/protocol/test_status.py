@@ -47,6 +47,14 @@ def workload(name, annotations=None, **container):
     return resource("apps/v1:Deployment", name, {"metadata": {"annotations": annotations or {}}, "spec": spec})
 
 
+def typed(kind, name, annotations=None, **body):
+    api_version, _, short = kind.rpartition("/")
+    inputs = {"apiVersion": api_version, "kind": short, "metadata": {"name": name, "annotations": annotations or {}}}
+    return resource(f"{api_version if '/' in api_version else 'core/v1'}:{short}", name, inputs | body)
+
+
+OPTED_OUT = {f"pulumi.com/{key}": "false" for key in ("rollOnConfigChange", "expandVolumes", "replaceUnready")}
+CLAIMING = {"volumeClaimTemplates": [{}]}
 DIGESTED = {"versions": [{"schema": {"openAPIV3Schema": {"description": "Left out of the outputs. sha256:0"}}}]}
 CRD = {"apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "spec": DIGESTED}
 STATE = [
@@ -65,6 +73,13 @@ STATE = [
     workload("unprobed"),
     workload("probed", readinessProbe={}),
     workload("skipped", {"pulumi.com/skipAwait": "true"}),
+    typed("v1/Secret", "named", data=HIDDEN),
+    typed("v1/ConfigMap", "replaced", OPTED_OUT),
+    typed("v1/ConfigMap", "automatic", {"pulumi.com/autonamed": "true"}),
+    typed("apps/v1/StatefulSet", "claiming", spec=CLAIMING | {"replicas": 3}),
+    typed("apps/v1/StatefulSet", "decided", OPTED_OUT, spec=CLAIMING | {"replicas": 1}),
+    typed("v1/Service", "misspelt", spec={"prots": []}),
+    typed("v1/Service", "sound", spec=HIDDEN),
     *component(CHART, "unmarked", {"a": CANARY}),
     *component(CHART, "marked", {"a": HIDDEN}),
     *component(DIRECTORY, "overlay", {}),
@@ -110,6 +125,11 @@ def test_each_difference_names_the_resources_that_it_applies_to(status):
         "not `deployed`": ["failed"],
         "local chart": ["local"],
         "without a readiness probe": ["unprobed"],
+        "New data no longer replaces": ["named"],
+        "A larger claim template": ["claiming"],
+        "stuck on an older revision": ["claiming"],
+        "keep their count": ["claiming"],
+        "a field that their kind lacks": ["misspelt"],
     }
     assert {words: named(notes, words) for words in expected} == expected
     assert len(notes) == len(expected)

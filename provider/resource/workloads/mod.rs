@@ -1,4 +1,5 @@
 //! What an update does to workloads beyond writing them.
 
+pub mod killed;
 pub mod rollout;
 pub mod volumes;

@@ -2,21 +2,29 @@
 
 use std::time::Duration;
 
-use futures::future::{join_all, try_join_all};
+use futures::future::join_all;
+use tokio::time::Instant;
 
-use super::restart;
+use super::{is_child, restart, users};
 use crate::{
     call::Call,
-    cluster::{self, Cluster, Query},
-    object::{Gvk, Object, ObjectRef, annotation::ROLL_ON_CONFIG_CHANGE},
-    ownership::{rollouts::ConfigChange, takeover},
+    cluster::Cluster,
+    kinds::replacement::OnNewData,
+    object::{Object, ObjectRef, annotation::ROLL_ON_CONFIG_CHANGE},
+    ownership::{
+        rollouts::{ConfigChange, Rollouts},
+        takeover,
+    },
     plan::{
-        rollout::{self, WORKLOADS},
+        config_use::{Use, use_of},
+        rollout::{self, Need},
         state::State,
     },
+    property::PropertyPath,
     provider::Provider,
     readiness::{self, Goal},
     resource::operation::Operation,
+    terminal::some_of,
     write::random_name,
 };
 
@@ -31,130 +39,190 @@ pub fn is_unfinished(provider: &Provider, call: &Call, state: &State) -> bool {
 
 /// In a Diff that deletes it before it is made again.
 pub async fn warn_of_outage(call: &Call, cluster: &Cluster, config: &ObjectRef, may_roll: bool) {
-    let Some(Ok(users)) = call.cancel.run_until_cancelled(users(cluster, config)).await else { return };
+    let found = users::find(cluster, config, false, |it| use_of(it, config, None) > Use::Named);
+    let Some((users, _)) = call.cancel.run_until_cancelled(Box::pin(found)).await else { return };
+    // The stack's configuration does not reach an explicit provider, and the annotation works with any.
     let next = match may_roll {
         true => format!(
-            "to change it in place and restart them one Pod at a time, set kubernetes:rollOnConfigChange, or give it the \
-             annotation {ROLL_ON_CONFIG_CHANGE}: \"true\""
+            "to change it in place and restart them one Pod at a time, give it the annotation {ROLL_ON_CONFIG_CHANGE}: \
+             \"true\""
         ),
         false => "give it a new name, or none, so that the new one is made first".to_owned(),
     };
-    if !users.is_empty() {
+    if let Some(users) = listed(&users) {
         call.reporter.warn(format!(
-            "{config} is deleted and made again, and it is used by {}. A workload that takes the name from this \
+            "{config} is deleted and made again, and it is used by {users}. A workload that takes the name from this \
              resource's outputs is deleted first, which is an outage. Any other is not restarted for the new data\n  \
-             next:  {next}",
-            listed(users.iter())
+             next:  {next}"
         ));
     }
 }
 
-/// In the preview of an update.
-pub async fn announce(operation: &mut Operation<'_>, cluster: &Cluster, old: &State) {
-    if let Err(error) = plan(operation, cluster, old).await {
-        operation.call.reporter.warn(format!("cannot tell which workloads would restart: {error}"));
-    }
-}
-
-/// After the write of an update. Returns why it is not finished.
+/// After the write of an update, and in its preview. Returns why it is not finished.
 pub async fn roll(
     operation: &mut Operation<'_>,
     cluster: &Cluster,
-    old: &State,
+    (old, ignored): (&State, &[PropertyPath]),
     timeout: Option<Duration>,
 ) -> Vec<String> {
-    let users = match plan(operation, cluster, old).await {
-        Ok(users) => users,
-        Err(error) => return vec![format!("cannot tell which workloads must restart: {error}")],
-    };
-    let Some(mut change) = operation.rollouts.change.clone().filter(|_| !users.is_empty()) else { return Vec::new() };
-    let (provider, call) = (operation.provider, operation.call);
-    let others = provider.register.rollouts(|uid, _| users.iter().any(|user| user.uid() == uid));
-    let restarts_itself = |user: &Object| match others.iter().find(|(uid, _)| uid == user.uid()) {
-        Some((uid, workload)) => !change.is_owed_by(uid, &workload.done),
-        None => takeover::is_of_a_resource(user),
-    };
-    let ours: Vec<_> = users.iter().filter(|user| !restarts_itself(user)).collect();
-    let shared = &*operation;
-    let results =
-        join_all(ours.iter().map(|user| restart_and_wait(shared, cluster, user, &change.token, timeout))).await;
-
-    let restarted: Vec<_> =
-        ours.iter().zip(&results).filter(|(_, it)| it.is_ok()).map(|(user, _)| user.uid()).collect();
-    change.pending.iter_mut().for_each(|pending| pending.retain(|uid| !restarted.contains(&uid.as_str())));
-    operation.rollouts.change = Some(change);
-    provider.register.tell_rollouts(&call.urn, &old.live, operation.rollouts.clone());
-    results.into_iter().filter_map(Result::err).flatten().collect()
-}
-
-/// Settles which workloads have yet to restart, and tells the register and the user.
-async fn plan(operation: &mut Operation<'_>, cluster: &Cluster, old: &State) -> Result<Vec<Object>, cluster::Error> {
-    let (provider, call, inputs) = (operation.provider, operation.call, &operation.inputs.object);
-    let change = &mut operation.rollouts.change;
-    if !crate::kinds::replacement::rolls_on_change(inputs, &provider.settings) {
-        *change = None;
-    } else if rollout::has_new_data(&old.inputs, inputs) {
-        *change = Some(ConfigChange::new(&old.live, random_name("change")));
+    let (inputs, mut change) = (&operation.inputs.object, operation.rollouts.change.take());
+    let policy = OnNewData::of(inputs, &operation.provider.settings);
+    if !policy.rolls() {
+        return Vec::new();
     }
-    let Some(change) = change.as_mut().filter(|it| it.pending.as_ref().is_none_or(|it| !it.is_empty())) else {
-        return Ok(Vec::new());
-    };
-    let is_new = change.pending.is_none();
-    let mut users = users(cluster, &old.live.reference()).await?;
-    users.retain(|user| change.pending.as_ref().is_none_or(|pending| pending.iter().any(|uid| uid == user.uid())));
-    let (operated, users): (Vec<_>, Vec<_>) =
-        users.into_iter().partition(|user| takeover::controller_of(user).is_some());
-    change.pending = Some(users.iter().map(|user| user.uid().to_owned()).collect());
-    if is_new && !users.is_empty() {
-        call.reporter.info(format!("These restart for the new data: {}", listed(users.iter())));
+    let keys = rollout::changed_keys(old, inputs, ignored);
+    if keys.as_ref().is_none_or(|keys| !keys.is_empty()) {
+        change = Some(ConfigChange::after(change, &old.live, random_name("change"), keys));
     }
-    if !operated.is_empty() {
-        call.reporter.warn(format!(
-            "These use it and are not restarted, because an operator owns them: {}. Restart them as it documents",
-            listed(operated.iter())
-        ));
+    let Some(change) = change.filter(ConfigChange::is_open) else { return Vec::new() };
+    let is_eager = policy == OnNewData::RollAll;
+    let mut roll = Roll { operation, cluster, config: &old.live, change, is_eager, began: Instant::now() };
+    let reasons = roll.run(timeout).await;
+    // The next run could not tell a Job that the engine held back from one that `--target` left out.
+    operation.rollouts.change = Some(ConfigChange { reruns: Vec::new(), ..roll.change }).filter(ConfigChange::is_open);
+    reasons
+}
+
+struct Roll<'a> {
+    operation: &'a Operation<'a>,
+    cluster: &'a Cluster,
+    config: &'a Object,
+    change: ConfigChange,
+    /// Someone else's workloads restart too, and those that would reload.
+    is_eager: bool,
+    began: Instant,
+}
+
+impl Roll<'_> {
+    async fn run(&mut self, timeout: Option<Duration>) -> Vec<String> {
+        let Operation { provider, call, .. } = self.operation;
+        let is_new = self.change.pending.is_none();
+        let (users, dependents) = match self.find_users().await {
+            Ok(found) => found,
+            Err(reason) => return vec![reason],
+        };
+        let released: Vec<_> = users.iter().filter(|it| !self.is_eager && takeover::release_of(it).is_some()).collect();
+        users::wait_until_shown(provider, call, &released, self.began).await;
+
+        self.tell();
+        let (ours, others): (Vec<_>, Vec<_>) = users.iter().partition(|user| self.restarts_here(user));
+        if is_new {
+            self.announce(&ours, &others);
+        }
+        let results = join_all(ours.iter().map(|user| self.restart_and_wait(user, timeout))).await;
+        let restarted: Vec<_> =
+            ours.iter().zip(&results).filter(|(_, it)| it.is_ok()).map(|(it, _)| it.uid()).collect();
+        self.change.retain(|uid| !restarted.contains(&uid));
+
+        users::wait_until_shown(provider, call, &Vec::from_iter(&dependents), self.began).await;
+        let (jobs, rolling): (Vec<_>, Vec<_>) =
+            dependents.iter().filter(|it| !users::is_shown(provider, it)).partition(|it| rollout::runs_once(&it.gvk()));
+        self.change.reruns = jobs.iter().map(|it| it.uid().to_owned()).collect();
+        self.change.pending.get_or_insert_default().extend(rolling.iter().map(|it| it.uid().to_owned()));
+        self.tell();
+        results.into_iter().filter_map(Result::err).flatten().collect()
     }
-    provider.register.tell_rollouts(&call.urn, &old.live, operation.rollouts.clone());
-    Ok(users)
+
+    /// Settles which workloads have yet to restart. Returns those, and the ones that must if they depend on this.
+    async fn find_users(&mut self) -> Result<(Vec<Object>, Vec<Object>), String> {
+        let (Operation { call, preview, is_patch, .. }, config) = (self.operation, self.config.reference());
+        let is_new = self.change.pending.is_none();
+        // Nothing was ever replaced along with a Patch, and a component gives its children no outputs of each other.
+        let has_dependents = is_new && !is_patch && !is_child(call);
+        let need = |it: &Object| match is_new {
+            true => rollout::need(it, &config, self.change.keys.as_ref(), self.is_eager),
+            false => Need::No,
+        };
+        let is_user = |it: &Object| need(it) != Need::No || self.change.token_for(it.uid()).is_some();
+        let (found, errors) = users::find(self.cluster, &config, has_dependents, is_user).await;
+        if let Some(error) = errors.first() {
+            let reason = format!("cannot tell which workloads must restart for the new data: {error}");
+            if *preview || self.is_eager || errors.iter().any(|it| !it.is_forbidden()) {
+                return Err(reason);
+            }
+            call.reporter.warn(format!("{reason}\n  next:  run `kubectl rollout restart` on any such that reads it"));
+        }
+        let (operated, found): (Vec<_>, Vec<_>) =
+            found.into_iter().partition(|it| takeover::controller_of(it).is_some());
+        if let Some(operated) = listed(operated.iter().filter(|it| need(it) == Need::Yes)) {
+            call.reporter.warn(format!(
+                "These use it and are not restarted, because an operator owns them: {operated}. Restart them as it \
+                 documents"
+            ));
+        }
+        let may_depend =
+            |it: &&Object| has_dependents && need(it) == Need::IfDependent && takeover::is_of_a_resource(it);
+        let dependents = found.iter().filter(may_depend).cloned().collect();
+        let due: Vec<_> = found.iter().filter(|it| need(it) == Need::Yes).map(|it| it.uid().to_owned()).collect();
+
+        self.change.keys = None;
+        self.change.pending.get_or_insert(due);
+        self.change.retain(|uid| found.iter().any(|it| it.uid() == uid));
+        Ok((found.into_iter().filter(|it| self.change.token_for(it.uid()).is_some()).collect(), dependents))
+    }
+
+    fn tell(&self) {
+        let rollouts = Rollouts { change: Some(self.change.clone()), ..Rollouts::default() };
+        self.operation.provider.register.tell_rollouts(&self.operation.call.urn, self.config, rollouts);
+    }
+
+    /// A resource that the engine has not shown may be this stack's, and then restarts in its own update.
+    fn restarts_here(&self, user: &Object) -> bool {
+        let provider = self.operation.provider;
+        match users::told(provider, user) {
+            Some(workload) => self.change.is_owed_by(user.uid(), &workload.done),
+            None => users::has_no_diff(provider, user) || (self.is_eager && !takeover::is_of_a_resource(user)),
+        }
+    }
+
+    fn announce(&self, ours: &[&Object], others: &[&Object]) {
+        let reporter = &self.operation.call.reporter;
+        let unshown = others.iter().copied().filter(|it| {
+            self.change.token_for(it.uid()) == Some(&self.change.token) && !users::is_shown(self.operation.provider, it)
+        });
+        let (resources, foreign): (Vec<_>, Vec<_>) = unshown.partition(|it| takeover::is_of_a_resource(it));
+        if let Some(ours) = listed(ours.iter().copied()) {
+            reporter.info(format!("These restart for the new data: {ours}"));
+        }
+        if let Some(resources) = listed(resources) {
+            reporter.info(format!(
+                "If this stack has them, these restart in their own update: {resources}. One of another stack is not \
+                 restarted: run `kubectl rollout restart` on it"
+            ));
+        }
+        if let Some(foreign) = listed(foreign) {
+            reporter.warn(format!(
+                "These read the changed data only when a Pod starts, and are not restarted: {foreign}\n  next:  run \
+                 `kubectl rollout restart` on them. To have later changes do that, give this {} the annotation \
+                 {ROLL_ON_CONFIG_CHANGE}: \"true\"",
+                self.config.kind()
+            ));
+        }
+    }
+
+    async fn restart_and_wait(&self, user: &Object, timeout: Option<Duration>) -> Result<(), Vec<String>> {
+        let Operation { provider, call, inputs, preview, .. } = self.operation;
+        let Some(token) = self.change.token_for(user.uid()).filter(|_| !preview) else { return Ok(()) };
+        let waiter = provider.waiter().map_err(|error| vec![error.to_string()])?;
+        let _announcement = waiter.announce(user);
+        let writer = self.operation.writer(self.cluster);
+        let written = match writer.until_cancelled(restart(self.cluster, user, token)).await {
+            Ok(written) => written,
+            // The run may be replacing it, and the new one has the new data.
+            Err(error) if error.is_not_found() || error.says("metadata.uid") => return Ok(()),
+            Err(error) => return Err(vec![format!("{} was not restarted: {error}", user.reference())]),
+        };
+        let goal = waiter.goal(user, written, readiness::timeout(user, timeout));
+        let Some(goal) = goal.await.filter(|_| !Goal::is_skipped(&inputs.object, provider.settings.wait)) else {
+            return Ok(());
+        };
+        waiter.run_for(call, goal).await.map(drop).map_err(|incomplete| {
+            incomplete.logs.iter().for_each(|logs| call.reporter.error(logs));
+            incomplete.reasons
+        })
+    }
 }
 
-async fn restart_and_wait(
-    operation: &Operation<'_>,
-    cluster: &Cluster,
-    user: &Object,
-    token: &str,
-    timeout: Option<Duration>,
-) -> Result<(), Vec<String>> {
-    let Operation { provider, call, inputs, .. } = operation;
-    let waiter = provider.waiter().map_err(|error| vec![error.to_string()])?;
-    let _announcement = waiter.announce(user);
-    let written = match operation.writer(cluster).until_cancelled(restart(cluster, user, token)).await {
-        Ok(written) => written,
-        Err(error) if error.is_not_found() => return Ok(()),
-        Err(error) => return Err(vec![format!("{} was not restarted: {error}", user.reference())]),
-    };
-    let goal = waiter.goal(user, written, readiness::timeout(user, timeout));
-    let Some(goal) = goal.await.filter(|_| !Goal::is_skipped(&inputs.object, provider.settings.wait)) else {
-        return Ok(());
-    };
-    waiter.run_for(call, goal).await.map(drop).map_err(|incomplete| {
-        incomplete.logs.iter().for_each(|logs| call.reporter.error(logs));
-        incomplete.reasons
-    })
-}
-
-async fn users(cluster: &Cluster, config: &ObjectRef) -> Result<Vec<Object>, cluster::Error> {
-    let lists = WORKLOADS.map(|kind| async move {
-        let (query, mut found) = (Query::new(Gvk::new("apps/v1", kind), config.namespace.as_deref()), Vec::new());
-        cluster
-            .list(&query, |it| found.extend((rollout::uses(&it, config) && !it.is_terminating()).then_some(it)))
-            .await?;
-        Ok::<_, cluster::Error>(found)
-    });
-    Ok(try_join_all(lists).await?.into_iter().flatten().collect())
-}
-
-fn listed<'a>(users: impl ExactSizeIterator<Item = &'a Object>) -> String {
-    let more = users.len().checked_sub(MOST_NAMED).filter(|more| *more > 0).map(|more| format!("{more} more"));
-    users.take(MOST_NAMED).map(|user| user.reference().to_string()).chain(more).collect::<Vec<_>>().join(", ")
+fn listed<'a>(users: impl IntoIterator<Item = &'a Object>) -> Option<String> {
+    Some(some_of(users.into_iter().map(Object::reference), MOST_NAMED)).filter(|it| !it.is_empty())
 }

@@ -1,14 +1,16 @@
-//! `rollOnConfigChange`: a ConfigMap or a Secret changes in place, and the workloads that use it restart.
+//! A named ConfigMap or Secret changes in place, and the workloads that need it restart.
 //!
 //! A workload that the engine has yet to reach restarts in its own update, together with whatever else changes in it.
 //! The ConfigMap's update restarts the others. Each side tells the register before it asks, so one of them acts.
 
 pub mod config;
+mod users;
 pub mod workload;
 
 use serde_json::json;
 
 use crate::{
+    call::Call,
     cluster::{self, Cluster, Patch, WriteOptions},
     object::{Object, annotation::ROLLED_FOR},
     ownership::rollouts::ConfigChange,
@@ -18,8 +20,15 @@ use crate::{
 
 /// Whether an update has a restart to make or to wait for.
 pub fn is_due(provider: &Provider, state: &State) -> bool {
-    let is_open = |change: &ConfigChange| change.pending.as_ref().is_none_or(|pending| !pending.is_empty());
-    state.rollouts.change.as_ref().is_some_and(is_open) || !workload::owed(provider, state).is_empty()
+    state.rollouts.change.as_ref().is_some_and(ConfigChange::is_open) || !workload::owed(provider, state).is_empty()
+}
+
+/// Whether the resource comes from a manifest, a kustomization or a chart.
+fn is_child(call: &Call) -> bool {
+    let parent = call.urn.as_str().split("::").nth(2).and_then(|types| types.rsplit('$').nth(1));
+    parent.is_some_and(|it| {
+        ["yaml", "kustomize", "helm.sh"].iter().any(|module| it.starts_with(&format!("kubernetes:{module}")))
+    })
 }
 
 /// As `kubectl rollout restart` does it. Under a manager of its own, later applies leave the annotation alone.

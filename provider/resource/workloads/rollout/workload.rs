@@ -1,6 +1,6 @@
 //! The side of the workload.
 
-use super::restart;
+use super::{is_child, restart};
 use crate::{
     call::Call,
     cluster::{self, Cluster},
@@ -19,7 +19,7 @@ pub fn must_restart(provider: &Provider, call: &Call, state: &State) -> bool {
     let mut rollouts = state.rollouts.clone();
     provider.register.tell_rollouts(&call.urn, &state.live, rollouts.clone());
     let owed = owed(provider, state);
-    for ConfigChange { config, token, .. } in &owed {
+    for (config, token) in &owed {
         call.reporter.info(format!("its Pods restart, because {config} has changed"));
         rollouts.done.insert(config.clone(), token.clone());
         provider.register.tell_rollouts(&call.urn, &state.live, rollouts.clone());
@@ -27,18 +27,33 @@ pub fn must_restart(provider: &Provider, call: &Call, state: &State) -> bool {
     !owed.is_empty()
 }
 
-pub(super) fn owed(provider: &Provider, state: &State) -> Vec<ConfigChange> {
+/// In the Diff of a Job or a Pod: whether it must be replaced. A child names its ConfigMap as text, and never was.
+pub fn must_run_again(provider: &Provider, call: &Call, state: &State) -> bool {
+    if !rollout::runs_once(&state.live.gvk()) || is_child(call) {
+        return false;
+    }
+    let names_it = |change: &ConfigChange| change.reruns.iter().any(|uid| uid == state.live.uid());
+    let configs = provider.register.rollouts(|_, config| config.change.as_ref().is_some_and(names_it));
+    for change in configs.iter().filter_map(|(_, config)| config.change.as_ref()) {
+        call.reporter.info(format!("it runs again, because {} has changed", change.config));
+    }
+    !configs.is_empty()
+}
+
+/// Each ConfigMap or Secret that the workload has yet to restart for, with the token.
+pub(super) fn owed(provider: &Provider, state: &State) -> Vec<(String, String)> {
     if !rollout::is_workload(&state.live.gvk()) {
         return Vec::new();
     }
     let is_owed = |change: &ConfigChange| change.is_owed_by(state.live.uid(), &state.rollouts.done);
     let configs = provider.register.rollouts(|_, config| config.change.as_ref().is_some_and(is_owed));
-    configs.into_iter().filter_map(|(_, config)| config.change).collect()
+    let changes = configs.into_iter().filter_map(|(_, config)| config.change);
+    changes.filter_map(|it| Some((it.config.clone(), it.token_for(state.live.uid())?.clone()))).collect()
 }
 
 /// The restart that an update owes.
 pub struct Restart {
-    changes: Vec<ConfigChange>,
+    changes: Vec<(String, String)>,
     before: Option<Object>,
 }
 
@@ -50,7 +65,7 @@ impl Restart {
         old: &State,
     ) -> Result<Option<Self>, cluster::Error> {
         let changes = owed(operation.provider, old);
-        if changes.is_empty() {
+        if changes.is_empty() || operation.inputs.object.at("/spec/template").is_none() {
             return Ok(None);
         }
         Ok(Some(Self { changes, before: cluster.get(&old.live.reference()).await? }))
@@ -64,10 +79,10 @@ impl Restart {
         live: &mut Object,
     ) -> Result<(), cluster::Error> {
         let is_restarting = self.before.is_some_and(|before| before.at("/spec/template") != live.at("/spec/template"));
-        if let Some(change) = self.changes.last().filter(|_| !is_restarting) {
-            *live = operation.writer(cluster).until_cancelled(restart(cluster, live, &change.token)).await?;
+        if let Some((_, token)) = self.changes.last().filter(|_| !is_restarting) {
+            *live = operation.writer(cluster).until_cancelled(restart(cluster, live, token)).await?;
         }
-        operation.rollouts.done.extend(self.changes.into_iter().map(|change| (change.config, change.token)));
+        operation.rollouts.done.extend(self.changes);
         Ok(())
     }
 }

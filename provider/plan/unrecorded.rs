@@ -1,0 +1,74 @@
+//! A write of a resource's own that its state lacks, because the run was killed while it waited.
+
+use serde_json::{Value, json};
+
+use super::state::State;
+use crate::{
+    fields::merge,
+    object::{Gvk, Object, template},
+    ownership::{entries, is_direct, our_fields},
+};
+
+/// A Job's template cannot change in place.
+pub fn is_looked_for(gvk: &Gvk) -> bool {
+    template::path(gvk).is_some() && !matches!(gvk.kind.as_str(), "Job" | "Pod")
+}
+
+/// As much of an object as [`has_write`] reads.
+pub fn trim(live: &Object) -> Object {
+    let without_fields =
+        |entry: &Value| json!({"manager": entry["manager"], "operation": entry["operation"], "time": entry["time"]});
+    let writes: Vec<_> = entries(live).iter().filter(|it| is_direct(it)).map(without_fields).collect();
+    json!({"metadata": {"uid": live.uid(), "generation": live.generation(), "managedFields": writes}}).into()
+}
+
+/// The server dates a manager's entry whenever that manager changes something, and at no other time.
+pub fn has_write(state: &State, live: &Object) -> bool {
+    let stored = &state.live;
+    let is_known = |entry: &Value| {
+        entries(stored).iter().any(|it| ["manager", "operation", "time"].iter().all(|key| it[key] == entry[key]))
+    };
+    let is_own = |entry: &&Value| entry["manager"] == state.manager() && is_direct(entry) && entry["time"].is_string();
+    let is_newer = live.generation() > stored.generation() && !entries(stored).is_empty();
+    is_looked_for(&stored.gvk())
+        && live.uid() == stored.uid()
+        && (state.has_unrecorded_write || (is_newer && !entries(live).iter().filter(is_own).all(is_known)))
+}
+
+/// The live object without what such a write has added, which a three-way merge would take for someone else's.
+pub fn undone(state: &State, new: &Object, live: &Object) -> Object {
+    let mut rest = live.clone();
+    if has_write(state, live) {
+        let mut ours = Object::new(our_fields(live, state.manager()));
+        ours.remove(&["spec", "replicas"]);
+        // After a refresh, the stored copy has the additions too.
+        merge::remove_dropped(&ours, if state.has_unrecorded_write { new } else { &state.live }, &mut rest);
+    }
+    rest
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn deployment(uid: &str, generation: i64, writes: &[(&str, &str)]) -> Object {
+        let entry = |(manager, time): &(&str, &str)| json!({"manager": manager, "operation": "Apply", "time": time});
+        let writes: Vec<_> = writes.iter().map(entry).collect();
+        let metadata = json!({"uid": uid, "generation": generation, "managedFields": writes});
+        json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata}).into()
+    }
+
+    #[test]
+    fn only_a_later_write_of_the_resources_own_manager_counts() {
+        let live = deployment("a", 2, &[("own", "1")]);
+        let state = State { live, field_manager: Some("own".into()), ..State::default() };
+        for (case, live, expected) in [
+            ("killed", deployment("a", 3, &[("own", "2")]), true),
+            ("scaled or patched", deployment("a", 3, &[("own", "1"), ("other", "2")]), false),
+            ("an older copy", deployment("a", 1, &[("own", "0")]), false),
+            ("another object", deployment("b", 3, &[("own", "2")]), false),
+        ] {
+            assert_eq!(has_write(&state, &trim(&live)), expected, "{case}");
+        }
+    }
+}

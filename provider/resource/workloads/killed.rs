@@ -1,0 +1,19 @@
+//! After a killed run the program may go back to what the state has, while the cluster has what that run wrote.
+
+use crate::{
+    call::Call,
+    plan::{state::State, unrecorded},
+    provider::Provider,
+    resource::memory::MEMORY,
+};
+
+/// It says no if the cluster cannot be asked.
+pub async fn has_unrecorded_write(provider: &Provider, call: &Call, state: &State) -> bool {
+    let stored = state.live.reference();
+    let (true, Ok(cluster)) = (unrecorded::is_looked_for(&stored.gvk), provider.cluster()) else { return false };
+    if state.has_unrecorded_write {
+        return true;
+    }
+    let live = call.cancel.run_until_cancelled(Box::pin(MEMORY.writes(cluster, &stored))).await.flatten();
+    live.is_some_and(|live| unrecorded::has_write(state, &live))
+}
