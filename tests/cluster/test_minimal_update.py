@@ -155,7 +155,9 @@ def test_force_does_not_empty_a_filled_placeholder(sandbox, api):
 
 
 def test_drift_in_data_is_undone_in_place_and_stays_secret(provider, api):
-    resource = provider.create(config_map(a="1", empty="", token=secret("canary-value")))
+    program = config_map(a="1", empty="", token=secret("canary-value"))
+    program["metadata"]["annotations"] = {"pulumi.com/rollOnConfigChange": "false"}
+    resource = provider.create(program)
     api.patch("ConfigMap", "settings", {"data": {"a": "2", "empty": "typed", "token": None}}, manager="kubectl-edit")
     diff = resource.refresh().refresh().diff()
     assert set(diff["detailedDiff"]) == {"data.a", "data.empty", "data.token"} and "replaces" not in diff
@@ -270,7 +272,8 @@ def sized(namespace, *fields):
 def test_a_field_that_the_definition_lacked_is_sent_once_it_has_it(sandbox, provider, api, namespace):
     sandbox.own(sized(namespace, "size"))
     widget = of_kind(kind := f"{namespace}.test/v1/Widget", spec={"size": 1, "depth": 2})
-    resource = provider.create(widget)
+    resource = sandbox.plugin(rejectUnknownResources=False).create(widget)
+    resource.plugin = provider
     assert_settled(resource)
     assert "the API server dropped spec.depth" in resource.messages[-1].text
     api.apply(sized(namespace, "size", "depth"))
@@ -287,7 +290,7 @@ def test_a_field_that_the_definition_lacks_fails_the_preview(sandbox, plugin, na
     resource = plugin.create(of_kind(f"{namespace}.test/v1/Widget", spec={"size": 1}))
     if is_in_stack:
         plugin.resource(crd).check()
-    with pytest.raises(RpcFailure, match="(?s)cannot be updated.*spec.depth.*field not declared in schema"):
+    with pytest.raises(RpcFailure, match="(?s)would drop part of it.*unknown field spec.depth"):
         resource.preview(changed(resource.program, "spec.depth", 2))
 
 

@@ -22,7 +22,9 @@ def test_typed_resources(sandbox):
     recorded = shapes(read_lines(taken.recording / "state.jsonl"))
     uid = taken.api.get("Deployment", "web")["metadata"]["uid"]
     taken.assert_no_diff()
-    taken.assert_recorded_changes()
+    taken.use("program-2.py")
+    # The Go provider deleted the named Secret, and made it again.
+    assert writes(taken.stack.up()) == taken.recorded_changes | {"login": ["update"]}
     assert container(taken.api)["image"] == "localhost/web:2"
     assert taken.api.get("Deployment", "web")["metadata"]["uid"] == uid
     assert [it["data"] for it in taken.api.list("ConfigMap") if "mode" in it["data"]] == [{"mode": "two"}]
@@ -111,7 +113,8 @@ def test_rendered_yaml(sandbox):
 
 @pytest.mark.parametrize("calls", sorted(RECORDINGS.glob("*/calls.jsonl")), ids=lambda path: path.parent.name)
 def test_check_and_diff_answer_as_recorded(sandbox, calls):
-    plugin = sandbox.plugin(namespace="default", enableServerSideApply=calls.parent.name != "client-side-apply")
+    server_side = calls.parent.name != "client-side-apply"
+    plugin = sandbox.plugin(namespace="default", enableServerSideApply=server_side, rollOnConfigChange=False)
     for call in read_lines(calls):
         request, recorded = call["request"], call["response"]
         try:

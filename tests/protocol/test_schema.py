@@ -14,7 +14,7 @@ from harness.stock_sdk import Property, StockSdk
 pytestmark = pytest.mark.xdist_group("schema")
 
 OUR_SETTINGS = {"awaitAll", "skipAwait", "failFast", "podLogs", "fullCrdOutputs", "rollOnConfigChange"}
-OUR_SETTINGS |= {"removeReleaseDrift", "releaseViews"}
+OUR_SETTINGS |= {"rejectUnknownResources", "removeReleaseDrift", "releaseViews"}
 BUILT_IN = {"pulumi.json#/Any": "any", "pulumi.json#/Json": "any", "pulumi.json#/Asset": "asset"}
 OUR_SETTINGS |= {"upgradeHelmCrds"}
 # The one group that k8s-openapi has and the stock SDK lacks.
@@ -92,7 +92,7 @@ def test_the_provider_takes_the_stock_settings_and_its_own(schema, stock):
 
 def test_the_settings_name_the_variables_that_the_provider_reads(schema):
     declared = set(re.findall(r"PULUMI_K8S_\w+", json.dumps(schema)))
-    read = set(re.findall(r"PULUMI_K8S_\w+", (ROOT / "provider/settings.rs").read_text()))
+    read = set(re.findall(r"PULUMI_K8S_\w+", (ROOT / "provider/settings/mod.rs").read_text()))
     assert declared == read - {"PULUMI_K8S_KUSTOMIZE_HELM"}
 
 
