@@ -30,7 +30,9 @@ def test_its_stack_opens_with_no_change_and_goes_on_as_it_did(sandbox):
     assert {it["urn"] for it in stack.state()} == {it["urn"] for it in read_lines(taken.recording / "state.jsonl")}
 
     taken.use("program-2.py")
-    assert writes(stack.up()) == taken.recorded_changes
+    # That release deleted a named ConfigMap, and made it again.
+    in_place = {name: ["update"] for name in ("v4:released/v4", "released/v3", "group:released/grouped")}
+    assert writes(stack.up()) == taken.recorded_changes | in_place
     levels = {it["metadata"]["name"]: it["data"].get("level") for it in taken.api.list("ConfigMap")}
     assert [levels[name] for name in ("mutable", "installed", "v3", "v4", "grouped")] == ["debug"] * 5
     assert "made-up-password" not in stack.checkpoint.read_text()
