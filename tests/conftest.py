@@ -13,6 +13,7 @@ import pytest
 pytest.register_assert_rewrite("harness")
 
 from harness import GO_PROVIDER, Cluster, Plugin, Sandbox  # noqa: E402
+from harness.second_cluster import SecondCluster  # noqa: E402
 
 
 def pytest_addoption(parser):
@@ -28,7 +29,7 @@ def pytest_configure():
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if "module_sandbox" in item.fixturenames:
+        if {"module_sandbox", "second_cluster"} & set(item.fixturenames):
             item.add_marker(pytest.mark.xdist_group(item.path.stem))
 
 
@@ -71,6 +72,13 @@ def module_sandbox(cluster, request, tmp_path_factory):
     label = request.path.stem.removeprefix("test_")
     with Sandbox(cluster, label, tmp_path_factory.mktemp(label)) as sandbox:
         yield sandbox
+
+
+@pytest.fixture(scope="module")
+def second_cluster(cluster, tmp_path_factory):
+    cluster.require_local("a second one is started in its network namespace")
+    with SecondCluster(tmp_path_factory.mktemp("second")) as second:
+        yield second
 
 
 @pytest.fixture

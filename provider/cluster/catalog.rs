@@ -152,6 +152,7 @@ fn aggregated(group: &Value) -> Vec<ApiResource> {
             },
             plural: text(&resource["resource"]),
             namespaced: resource["scope"] == "Namespaced",
+            is_stored: super::discovery::is_stored(items(&resource["verbs"]).iter().filter_map(Value::as_str)),
             short_names: items(&resource["shortNames"]).iter().map(text).collect(),
         })
         .filter(|resource| !resource.gvk.kind.is_empty())

@@ -19,6 +19,8 @@ pub struct ApiResource {
     pub gvk: Gvk,
     pub plural: String,
     pub namespaced: bool,
+    /// Its objects can be listed and deleted, unlike a review or a metric.
+    pub is_stored: bool,
     /// Empty for a built-in kind that was resolved without asking.
     pub short_names: Vec<String>,
 }
@@ -112,6 +114,7 @@ impl Cluster {
                 gvk: Gvk { kind: resource.kind, ..gvk.clone() },
                 plural: resource.name,
                 namespaced: resource.namespaced,
+                is_stored: is_stored(resource.verbs.iter().map(String::as_str)),
                 short_names: resource.short_names.unwrap_or_default(),
             })
             .collect())
@@ -126,6 +129,11 @@ fn built_in(gvk: &Gvk) -> Option<ApiResource> {
         gvk: gvk.clone(),
         plural: guess.plural,
         namespaced: scope == Scope::Namespaced,
+        is_stored: !matches!(gvk.kind.as_str(), "Binding" | "ComponentStatus"),
         short_names: Vec::new(),
     })
+}
+
+pub(super) fn is_stored<'a>(verbs: impl Iterator<Item = &'a str>) -> bool {
+    verbs.filter(|verb| matches!(*verb, "list" | "delete")).count() == 2
 }

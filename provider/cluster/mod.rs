@@ -8,6 +8,7 @@ mod clock;
 mod credentials;
 mod discovery;
 mod error;
+mod identify;
 mod kubeconfig;
 mod outage;
 mod pod_proxy;

@@ -8,13 +8,14 @@ use crate::{
     manifest::{self, Manifest, source},
     property::{Secrets, value},
     provider::Provider,
+    register::Note,
 };
 
 pub async fn file(provider: &Provider, call: &Call, inputs: &Arguments) -> Result<Gathered, Error> {
     if inputs.any_unknown(&["file"]) {
         return Ok(Gathered::default());
     }
-    Ok(Gathered { manifests: read(provider, call, inputs.required("file")?).await?, is_complete: true })
+    Ok(Gathered { manifests: read(provider, call, inputs, inputs.required("file")?).await?, is_complete: true })
 }
 
 /// An unknown input hides only the objects that it stands for.
@@ -25,14 +26,14 @@ pub async fn group(provider: &Provider, call: &Call, inputs: &Arguments) -> Resu
 
     for entry in inputs.texts("files")?.into_iter().filter(|entry| !value::is_unknown_text(entry)) {
         let Some(paths) = source::expand(entry)? else {
-            manifests.extend(read(provider, call, entry).await?);
+            manifests.extend(read(provider, call, inputs, entry).await?);
             continue;
         };
         if paths.is_empty() {
             call.reporter.warn(format!("The pattern {entry:?} matches no file."));
         }
         for path in paths {
-            manifests.extend(objects_of(call, &path.to_string_lossy(), &source::read_file(&path)?)?);
+            manifests.extend(objects_of(provider, call, inputs, &path.to_string_lossy(), &source::read_file(&path)?)?);
         }
     }
 
@@ -63,13 +64,28 @@ pub async fn group(provider: &Provider, call: &Call, inputs: &Arguments) -> Resu
     Ok(Gathered { manifests, is_complete })
 }
 
-async fn read(provider: &Provider, call: &Call, location: &str) -> Result<Vec<Manifest>, Error> {
-    objects_of(call, &location::shown(location), &source::read(location, &provider.environment).await?)
+async fn read(provider: &Provider, call: &Call, inputs: &Arguments, location: &str) -> Result<Vec<Manifest>, Error> {
+    objects_of(
+        provider,
+        call,
+        inputs,
+        &location::shown(location),
+        &source::read(location, &provider.environment).await?,
+    )
 }
 
-/// An export that failed leaves an empty file, and the update would then delete the objects that it had.
-fn objects_of(call: &Call, origin: &str, text: &[u8]) -> Result<Vec<Manifest>, Error> {
+/// An export that failed leaves an empty file. That is no error until the update comes to delete a child.
+fn objects_of(
+    provider: &Provider,
+    call: &Call,
+    inputs: &Arguments,
+    origin: &str,
+    text: &[u8],
+) -> Result<Vec<Manifest>, Error> {
     let manifests = manifest::read(origin, text)?;
+    if text.trim_ascii().is_empty() {
+        provider.register.note(Note::EmptyFile(super::as_parent(call, inputs), origin.to_owned()));
+    }
     if manifests.is_empty() {
         call.reporter.warn(format!("{origin} has no objects."));
     }

@@ -12,6 +12,7 @@ use crate::{
     object::{Object, json, literal, scope::Scope},
     property::Properties,
     provider::Provider,
+    register::{Note, Parent},
     report::Reporter,
 };
 
@@ -25,6 +26,11 @@ pub async fn invoke(
     let (documents, namespace) = match token {
         "kubernetes:yaml:decode" => {
             let text = arguments.value("text").as_str().ok_or(ArgumentError::Missing("text"))?;
+            if text.trim().is_empty() {
+                // The SDK says neither which file it has read, nor for which component.
+                let parent = Parent { type_token: "kubernetes:yaml:ConfigFile".to_owned(), prefix: String::new() };
+                provider.register.note(Note::EmptyFile(parent, "the file of a ConfigFile".to_owned()));
+            }
             (manifest::documents("the text", text.as_bytes())?, arguments.given("defaultNamespace").map(str::to_owned))
         }
         "kubernetes:helm:template" => {

@@ -28,6 +28,7 @@ use crate::{
     manifest::Manifest,
     property::Properties,
     provider::Provider,
+    register::{Note, Parent},
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -110,10 +111,11 @@ impl Component {
         manifests.iter().try_for_each(Manifest::check_identity)?;
         scopes::place(provider, &call.reporter, &mut manifests, namespace).await?;
 
-        let naming = child::Naming {
-            prefix: inputs.value("resourcePrefix").as_str().unwrap_or(call.urn.name()),
-            skip_await: inputs.flag("skipAwait"),
-        };
+        let parent = as_parent(call, &inputs);
+        if self == Self::Chart {
+            provider.register.note(Note::Chart(parent.clone()));
+        }
+        let naming = child::Naming { prefix: &parent.prefix, skip_await: inputs.flag("skipAwait") };
         let mut children = naming.children(order::sort(manifests, is_complete)?);
         for child in children.iter_mut().filter(|_| monitor.was_of_type(v3_names::TYPE)) {
             let prefix = inputs.given("resourcePrefix");
@@ -121,4 +123,9 @@ impl Component {
         }
         Ok((children, is_complete))
     }
+}
+
+fn as_parent(call: &Call, inputs: &Arguments) -> Parent {
+    let prefix = inputs.value("resourcePrefix").as_str().unwrap_or(call.urn.name());
+    Parent { type_token: call.urn.type_token().to_owned(), prefix: prefix.to_owned() }
 }

@@ -54,6 +54,8 @@ pub enum Objection {
     WantedBy(String),
     /// A Namespace or a CRD would take these along.
     Contains(Vec<ObjectRef>),
+    /// For this reason it is not known what the run's other provider processes declare.
+    Unheard(String),
 }
 
 impl Declaration {

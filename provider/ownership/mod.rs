@@ -1,6 +1,8 @@
 //! Whose an object or a field is. This file reads `metadata.managedFields`.
 
 pub mod additions;
+pub mod cluster_identity;
+pub mod contents;
 pub mod declaration;
 pub mod field_set;
 pub mod rollouts;

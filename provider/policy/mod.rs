@@ -1,11 +1,15 @@
 //! What holds for every type of resource, before its own code runs: whether it goes to a cluster or to a directory,
-//! what an unreachable cluster means, and what the run declares and keeps secret.
+//! whether that is its own cluster, what an unreachable one means, and what the run declares and keeps secret.
 
 mod declaring;
 pub mod ending;
+mod right_cluster;
 mod unreachable;
 
 use std::path::Path;
+
+use right_cluster::Guard;
+use serde_json::json;
 
 use crate::{
     call::Call,
@@ -13,14 +17,17 @@ use crate::{
         CheckRequest, Checked, CreateRequest, Created, DeleteRequest, Diff, DiffRequest, Failure, Found, ReadRequest,
         UpdateRequest,
     },
+    object::Object,
     ownership::declaration::Stage,
     plan::inputs::is_patch,
     preview::{calls, uses},
-    property::Properties,
+    property::{Properties, value},
     provider::Provider,
+    register::{Note, Refusal},
     release,
     resource::{self, rendered},
     settings::Destination,
+    write::Writer,
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -96,14 +103,23 @@ pub async fn diff(provider: &Provider, call: &Call, mut request: DiffRequest) ->
         route.admit(provider, call, true)?;
     }
     let uses = uses::take(&mut request.state);
+    let guard = Guard::new(provider, call, route, &mut request.state);
+    guard.before_diff().await?;
     let stored = declaring::describe(call, route, Stage::Kept, &request.state);
+    // An unchecked resource with unknown inputs goes with one that is deleted first. A checked one may yet stay.
+    let is_sure = declaring::is_at(provider, call, Stage::Kept) != request.news.contains_unknown();
+    let metadata =
+        request.old_inputs.get("metadata").map(|it| Object::new(json!({"metadata": value::plain(it.clone())})));
     let diff = match route {
         Route::Object | Route::Patch => resource::diff(provider, call, request).await?,
         Route::Rendered(_) => rendered::diff(provider, call, request),
         Route::Release => Box::pin(release::diff(provider, call, request)).await?,
     };
+    guard.after_diff(&diff).await?;
     if !diff.replaces() {
         declaring::stored(provider, call, &stored);
+    } else if let (Route::Object, true, [object]) = (route, is_sure, &stored.objects[..]) {
+        Box::pin(resource::check_replacement(provider, call, object, metadata.as_ref())).await?;
     }
     calls::diffed(provider.previewer(), call, stored, uses, &diff);
     Ok(diff)
@@ -113,22 +129,31 @@ pub async fn create(provider: &Provider, call: &Call, request: CreateRequest) ->
     let route = Route::of(provider, call, &request.inputs);
     route.admit(provider, call, true)?;
     provider.register.fetch_secrets().await;
-    let is_preview = request.preview;
+    let (is_preview, guard) = (request.preview, Guard::new(provider, call, route, &mut Properties::default()));
+    guard.before_create(is_preview).await?;
     if matches!(route, Route::Object | Route::Patch) && !is_preview {
         calls::writing(provider.previewer(), call, &request.inputs);
     }
     let result = match route {
-        Route::Object | Route::Patch => resource::create(provider, call, request).await,
+        Route::Object => resource::take_back::create(provider, call, request).await,
+        Route::Patch => Box::pin(resource::create(provider, call, request)).await,
         Route::Rendered(directory) => Box::pin(rendered::create(provider, call, directory, request)).await,
         Route::Release => Box::pin(release::create(provider, call, request)).await,
     };
-    if is_preview { result } else { calls::written(provider.previewer(), call, result, |created| &mut created.state) }
+    if is_preview {
+        return result;
+    }
+    guard.record(calls::written(provider.previewer(), call, result, |it| &mut it.state), |it| Some(&mut it.state))
 }
 
 pub async fn update(provider: &Provider, call: &Call, mut request: UpdateRequest) -> Result<Properties, Failure> {
     provider.register.fetch_secrets().await;
     uses::take(&mut request.state);
     let (route, is_preview) = (Route::of(provider, call, &request.news), request.preview);
+    let guard = Guard::new(provider, call, route, &mut request.state);
+    if !is_preview {
+        guard.before_update().await?;
+    }
     if matches!(route, Route::Object | Route::Patch) && !is_preview {
         calls::writing(provider.previewer(), call, &request.news);
     }
@@ -137,7 +162,10 @@ pub async fn update(provider: &Provider, call: &Call, mut request: UpdateRequest
         Route::Rendered(directory) => Box::pin(rendered::update(provider, call, directory, request)).await,
         Route::Release => Box::pin(release::update(provider, call, request)).await,
     };
-    if is_preview { result } else { calls::written(provider.previewer(), call, result, |state| state) }
+    if is_preview {
+        return result;
+    }
+    guard.record(calls::written(provider.previewer(), call, result, |state| state), |state| Some(state))
 }
 
 pub async fn read(provider: &Provider, call: &Call, mut request: ReadRequest) -> Result<Option<Found>, Failure> {
@@ -151,18 +179,29 @@ pub async fn read(provider: &Provider, call: &Call, mut request: ReadRequest) ->
     result
 }
 
-async fn read_state(provider: &Provider, call: &Call, request: ReadRequest) -> Result<Option<Found>, Failure> {
+async fn read_state(provider: &Provider, call: &Call, mut request: ReadRequest) -> Result<Option<Found>, Failure> {
     provider.register.share_secrets(&request.inputs);
     let (route, is_refresh) = (Route::of(provider, call, &request.state), request.is_refresh());
     let subject = subject(call, route, &request.id, &request.state);
     provider.register.fetch_secrets().await;
     let unchanged = || Found { id: request.id.clone(), state: request.state.clone(), inputs: request.inputs.clone() };
     let fallback = (is_refresh && provider.settings.skip_update_unreachable).then(unchanged);
-    let result = match route {
-        Route::Rendered(_) if is_refresh => return Ok(Some(unchanged())),
-        Route::Object | Route::Patch | Route::Rendered(_) => resource::read(provider, call, request).await,
-        Route::Release => Box::pin(release::read(provider, call, request)).await,
+    if matches!(route, Route::Rendered(_)) && is_refresh {
+        return Ok(Some(unchanged()));
+    }
+    let guard = Guard::new(provider, call, route, &mut request.state);
+    // Only a resource that was merely read has no inputs of its own.
+    let owns_nothing =
+        matches!(route, Route::Patch) || matches!(route, Route::Object) && request.inputs.get("metadata").is_none();
+    let read = async {
+        match route {
+            Route::Object | Route::Patch | Route::Rendered(_) => {
+                Box::pin(resource::read(provider, call, request)).await
+            }
+            Route::Release => Box::pin(release::read(provider, call, request)).await,
+        }
     };
+    let result = guard.around_read(is_refresh, owns_nothing, read).await;
     let found = result.or_else(|error| unreachable::settle(provider, call, error, ("read", &subject), fallback))?;
     if let Some(found) = found.as_ref().filter(|_| !is_refresh) {
         declaring::read(provider, call, route, &found.state);
@@ -175,13 +214,37 @@ pub async fn delete(provider: &Provider, call: &Call, mut request: DeleteRequest
     let route = Route::of(provider, call, &request.state);
     let subject = subject(call, route, &request.id, &request.state);
     provider.register.fetch_secrets().await;
-    let result = match route {
-        Route::Object => resource::delete(provider, call, request).await,
-        Route::Patch => resource::patch::delete(provider, call, request).await,
-        Route::Rendered(directory) => Box::pin(rendered::delete(provider, call, directory, request)).await,
-        Route::Release => Box::pin(release::delete(provider, call, request)).await,
+    let guard = Guard::new(provider, call, route, &mut request.state);
+    let (objects, timeout) = (declaring::describe(call, route, Stage::Kept, &request.state).objects, request.timeout);
+    let delete = async {
+        refuse_for_empty_file(provider, call, &subject).map_err(Failure::from)?;
+        guard.before_delete().await?;
+        match route {
+            Route::Object => resource::delete(provider, call, request).await,
+            Route::Patch => resource::patch::delete(provider, call, request).await,
+            Route::Rendered(directory) => Box::pin(rendered::delete(provider, call, directory, request)).await,
+            Route::Release => Box::pin(release::delete(provider, call, request)).await,
+        }
     };
+    let result = provider.register.deletes.during(&call.urn, Box::pin(delete)).await;
+    if result.is_ok()
+        && !matches!(route, Route::Rendered(_))
+        && let Ok(writer) = Writer::new(provider, call, false)
+    {
+        Box::pin(writer.finish_put_off(&objects, timeout)).await;
+    }
     result.or_else(|error| unreachable::settle(provider, call, error, ("delete", &subject), None).map(drop))
+}
+
+fn refuse_for_empty_file(provider: &Provider, call: &Call, subject: &str) -> Result<(), Refusal> {
+    let origin = provider.register.notes().into_iter().find_map(|note| match note {
+        Note::EmptyFile(parent, origin) if parent.has(&call.urn) => Some(origin),
+        _ => None,
+    });
+    match origin.filter(|_| !provider.settings.allow_data_loss && !provider.register.has(&call.urn)) {
+        Some(origin) => Err(Refusal::EmptyFile { subject: subject.to_owned(), origin }),
+        None => Ok(()),
+    }
 }
 
 /// As messages name a resource's object.

@@ -8,7 +8,6 @@ use crate::{
     cluster::{self, Cluster},
     environment::Environment,
     lifecycle::{Change, ChangeKind, Diff},
-    object::{Gvk, ObjectRef},
     property::{Properties, PropertyPath},
     report::Reporter,
     settings::{
@@ -119,10 +118,7 @@ async fn other_cluster(
     }
 }
 
-/// One cluster can have several addresses. Its `kube-system` namespace lives as long as it does.
 async fn cluster_uid(settings: &ConnectionSettings, environment: &Environment, reporter: &Reporter) -> Option<String> {
     let cluster = Cluster::connect(settings, environment, reporter.clone()).ok()?;
-    let namespace = ObjectRef::new(Gvk::new("v1", "Namespace"), None, "kube-system");
-    let found = time::timeout(ASKING_TIME, cluster.get(&namespace)).await.ok()?.ok()??;
-    Some(found.uid().to_owned()).filter(|uid| !uid.is_empty())
+    time::timeout(ASKING_TIME, cluster.identify()).await.ok()?.ok()?.identity.uid
 }

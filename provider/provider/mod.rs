@@ -3,6 +3,7 @@
 mod config_diff;
 mod error;
 mod releases;
+mod whereabouts;
 
 pub use config_diff::ConfigDiffer;
 pub use error::{OperationError, Unreachable};
@@ -11,6 +12,7 @@ use std::{
     collections::{HashMap, HashSet},
     sync::atomic::{AtomicBool, Ordering},
 };
+pub use whereabouts::{Met, Whereabouts};
 
 use parking_lot::{Mutex, MutexGuard};
 
@@ -42,6 +44,7 @@ pub struct Provider {
     pub can_log_on_cancel: bool,
     preview: Preview,
     pub releases: Releases,
+    pub whereabouts: Whereabouts,
     connection: Result<(Cluster, Waiter), Unreachable>,
     /// By group and kind.
     definitions: Mutex<HashMap<(String, String), Definition>>,
@@ -67,8 +70,9 @@ impl Provider {
         let deploys_to = cluster.as_ref().ok().filter(|_| settings.destination == Destination::Cluster).cloned();
         Self {
             helm: Helm::new(&settings, environment.clone(), deploys_to),
-            releases: Releases::new(engine_address.clone()),
-            register: Register::new(destination, engine_address),
+            register: Register::new(destination, engine_address.as_deref(), settings.allow_data_loss),
+            releases: Releases::new(engine_address),
+            whereabouts: Whereabouts::default(),
             connection: cluster.map(|cluster| (cluster.clone(), Waiter::new(cluster, settings.wait))),
             settings,
             environment,

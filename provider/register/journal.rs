@@ -1,7 +1,8 @@
 //! How the provider processes of one run read each other's declarations.
 //!
 //! Each appends to a file in a private temporary directory, whose name starts with a digest of the engine's address.
-//! It holds a lock there while it lives, so what an earlier run on the same port has left behind does not count.
+//! It holds a lock there while it lives, so what an earlier run on the same port has left behind does not count. Each
+//! also has a link to the file of every other, so what one has declared outlasts it, even if it is killed.
 
 use std::{
     collections::HashMap,
@@ -14,13 +15,22 @@ use std::{
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::Previewed;
+use super::{Note, Previewed};
 use crate::{ownership::declaration::Declaration, process::Scratch};
 
 const ENTRIES: &str = "declarations.jsonl";
-/// A folder with the entries of processes that have ended.
-const ENDED: &str = "ended";
+/// A folder of links to the entries of the other processes.
+const PEERS: &str = "peers";
 const LOCK: &str = "lock";
+/// An empty file, which gets the second name when a process has lost an entry. That takes no room on a full disk.
+const WHOLE: &str = "whole";
+const BROKEN: &str = "broken";
+
+#[derive(Serialize, Deserialize)]
+pub enum Line {
+    Entry(Box<Entry>),
+    Note(Note),
+}
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Entry {
@@ -46,22 +56,45 @@ struct Peer {
     bytes_read: u64,
     /// The last entry of each URN and sort.
     entries: HashMap<(String, bool), Entry>,
+    notes: Vec<Note>,
 }
 
 impl Journal {
     pub fn open(engine_address: &str) -> io::Result<Self> {
         let prefix = format!("run-{}-", hex::encode(&Sha256::digest(engine_address)[..8]));
-        let directory = Scratch::named(&prefix).map_err(io::Error::other)?;
-        let lock = File::create(directory.path().join(LOCK))?;
-        lock.lock()?;
-        let file = File::create(directory.path().join(ENTRIES))?;
-        Ok(Self { prefix, file, _lock: lock, directory, peers: HashMap::new() })
+        Self::create(prefix.clone()).inspect_err(|_| break_all(&prefix))
     }
 
-    pub fn append(&mut self, entry: &Entry) -> io::Result<()> {
-        let mut line = serde_json::to_vec(entry)?;
+    fn create(prefix: String) -> io::Result<Self> {
+        let directory = Scratch::named(&prefix).map_err(io::Error::other)?;
+        let own = directory.path().to_owned();
+        let file = File::create(own.join(ENTRIES))?;
+        fs::create_dir(own.join(PEERS))?;
+        File::create(own.join(WHOLE))?;
+        let lock = File::create(own.join(LOCK))?;
+        lock.lock()?;
+        let journal = Self { prefix, file, _lock: lock, directory, peers: HashMap::new() };
+        // Of two that start at once, at least one sees the other. Without links, the living are still heard.
+        for other in journal.other_directories()? {
+            for (from, to) in [(&own, &other), (&other, &own)] {
+                fs::hard_link(from.join(ENTRIES), to.join(PEERS).join(from.file_name().unwrap_or_default())).ok();
+            }
+            for link in fs::read_dir(other.join(PEERS)).into_iter().flatten().flatten() {
+                if Some(link.file_name().as_os_str()) != own.file_name() {
+                    fs::hard_link(link.path(), own.join(PEERS).join(link.file_name())).ok();
+                }
+            }
+            if other.join(BROKEN).exists() {
+                fs::rename(own.join(WHOLE), own.join(BROKEN))?;
+            }
+        }
+        Ok(journal)
+    }
+
+    pub fn append(&mut self, line: &Line) -> io::Result<()> {
+        let mut line = serde_json::to_vec(line)?;
         line.push(b'\n');
-        self.file.write_all(&line)
+        self.file.write_all(&line).inspect_err(|_| break_all(&self.prefix))
     }
 
     pub fn directory(&self) -> &Path {
@@ -76,30 +109,36 @@ impl Journal {
         Ok(of_run.filter(|path| path != own && has_owner_of(path, own) && is_held(path)).collect())
     }
 
-    /// Leaves its entries with the living processes. One that has just ended needs them no more.
-    pub fn hand_over(&self) {
-        let own = self.directory();
-        for ended in self.other_directories().into_iter().flatten().map(|it| it.join(ENDED)) {
-            fs::create_dir(&ended).ok();
-            fs::hard_link(own.join(ENTRIES), ended.join(own.file_name().unwrap_or_default())).ok();
-        }
-    }
-
     /// What the other processes have declared by now.
     pub fn others(&mut self) -> io::Result<impl Iterator<Item = &Entry>> {
-        let (mut living, others) = (HashMap::new(), self.other_directories()?);
-        let mut hear = |name: Option<&std::ffi::OsStr>, file: &Path| {
-            let name = name.unwrap_or_default().to_owned();
-            let earlier = self.peers.remove(&name).unwrap_or_default();
-            living.entry(name).or_insert(earlier).catch_up(file)
-        };
-        others.iter().try_for_each(|directory| hear(directory.file_name(), &directory.join(ENTRIES)))?;
-        // Last, since a process hands over before it ends.
-        for file in fs::read_dir(self.directory.path().join(ENDED)).into_iter().flatten().flatten() {
-            hear(Some(&file.file_name()), &file.path())?;
-        }
-        self.peers = living;
+        self.catch_up()?;
         Ok(self.peers.values().flat_map(|peer| peer.entries.values()))
+    }
+
+    pub fn notes(&mut self) -> io::Result<impl Iterator<Item = &Note>> {
+        self.catch_up()?;
+        Ok(self.peers.values().flat_map(|peer| &peer.notes))
+    }
+
+    fn catch_up(&mut self) -> io::Result<()> {
+        if !self.directory().join(WHOLE).exists() {
+            return Err(io::Error::other("one of them could not write to the temporary directory"));
+        }
+        let living = self
+            .other_directories()?
+            .into_iter()
+            .map(|it| (it.file_name().unwrap_or_default().to_owned(), it.join(ENTRIES)));
+        let linked = fs::read_dir(self.directory().join(PEERS))?.flatten().map(|it| (it.file_name(), it.path()));
+        let files: HashMap<_, _> = living.chain(linked).collect();
+        files.into_iter().try_for_each(|(name, file)| self.peers.entry(name).or_default().catch_up(&file))
+    }
+}
+
+/// Tells the processes of the run that they cannot know all that it declares.
+fn break_all(prefix: &str) {
+    let found = fs::read_dir(std::env::temp_dir()).into_iter().flatten().flatten();
+    for directory in found.filter(|it| it.file_name().to_string_lossy().contains(prefix)).map(|it| it.path()) {
+        fs::rename(directory.join(WHOLE), directory.join(BROKEN)).ok();
     }
 }
 
@@ -114,8 +153,12 @@ impl Peer {
         file.read_to_end(&mut bytes)?;
         // The last line may be half written.
         for line in bytes.split_inclusive(|byte| *byte == b'\n').filter(|line| line.ends_with(b"\n")) {
-            let entry: Entry = serde_json::from_slice(line)?;
-            self.entries.insert((entry.declaration.urn.clone(), entry.previewed.is_some()), entry);
+            match serde_json::from_slice(line)? {
+                Line::Entry(entry) => {
+                    drop(self.entries.insert((entry.declaration.urn.clone(), entry.previewed.is_some()), *entry))
+                }
+                Line::Note(note) => self.notes.push(note),
+            }
             self.bytes_read += line.len() as u64;
         }
         Ok(())
@@ -144,23 +187,39 @@ mod tests {
     use super::*;
     use crate::ownership::declaration::Stage;
 
+    fn line(stage: Stage) -> Line {
+        let urn = "urn:pulumi:dev::shop::kubernetes:core/v1:ConfigMap::settings".parse().unwrap();
+        let declaration = Declaration::new(&urn, stage, Vec::new());
+        Line::Entry(Box::new(Entry { destination: String::new(), declaration, previewed: None }))
+    }
+
+    fn stages(journal: &mut Journal) -> Vec<Stage> {
+        journal.others().unwrap().map(|it| it.declaration.stage).collect()
+    }
+
     #[tokio::test]
-    async fn only_the_living_processes_of_one_run_hear_each_other() {
+    async fn only_the_processes_of_one_run_hear_each_other_even_after_their_end() {
         let address = format!("127.0.0.1:{}", rand::random::<u64>());
         let [mut reader, mut writer] = [(); 2].map(|()| Journal::open(&address).unwrap());
         let mut stranger = Journal::open(&format!("{address}0")).unwrap();
-        let urn = "urn:pulumi:dev::shop::kubernetes:core/v1:ConfigMap::settings".parse().unwrap();
-        let stages =
-            |journal: &mut Journal| journal.others().unwrap().map(|it| it.declaration.stage).collect::<Vec<_>>();
-        for stage in [Stage::Planned, Stage::Written] {
-            let declaration = Declaration::new(&urn, stage, Vec::new());
-            writer.append(&Entry { destination: String::new(), declaration, previewed: None }).unwrap();
-            assert_eq!([&mut reader, &mut writer, &mut stranger].map(stages), [vec![stage], vec![], vec![]]);
-        }
-        writer._lock.unlock().unwrap();
-        assert_eq!(stages(&mut reader), []);
-        writer.hand_over();
+        writer.append(&line(Stage::Planned)).unwrap();
+        assert_eq!([&mut reader, &mut writer, &mut stranger].map(stages), [vec![Stage::Planned], vec![], vec![]]);
+        writer.append(&line(Stage::Written)).unwrap();
         drop(writer);
-        assert_eq!(stages(&mut reader), [Stage::Written]);
+        let mut late = Journal::open(&address).unwrap();
+        assert_eq!([&mut reader, &mut late].map(stages), [[Stage::Written]; 2]);
+
+        // A later run on the same port.
+        [&reader, &late].iter().for_each(|it| it._lock.unlock().unwrap());
+        assert_eq!(stages(&mut Journal::open(&address).unwrap()), []);
+    }
+
+    #[tokio::test]
+    async fn an_entry_that_is_lost_is_missed_by_all() {
+        let address = format!("127.0.0.1:{}", rand::random::<u64>());
+        let [mut reader, mut writer] = [(); 2].map(|()| Journal::open(&address).unwrap());
+        writer.file = File::open(writer.directory().join(ENTRIES)).unwrap();
+        assert!(writer.append(&line(Stage::Kept)).is_err());
+        assert!(reader.others().is_err() && Journal::open(&address).unwrap().others().is_err());
     }
 }

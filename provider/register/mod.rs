@@ -1,13 +1,15 @@
 //! What this run declares, across all its provider processes. Every delete asks it first.
 
 mod journal;
+mod notes;
 mod previewed;
 mod refusal;
 mod secrets;
 
 use std::{collections::HashMap, io, path::PathBuf};
 
-use journal::{Entry, Journal};
+use journal::{Entry, Journal, Line};
+pub use notes::{Deletes, Note, Parent};
 use parking_lot::Mutex;
 pub use previewed::Previewed;
 pub use refusal::{Refusal, stays_with};
@@ -27,9 +29,10 @@ use crate::{
 pub struct Register {
     /// The address of the cluster, or the directory.
     destination: String,
-    /// All the provider processes of a run are given the same one.
-    engine_address: Option<String>,
     contents: Mutex<Contents>,
+    /// A delete may go ahead although the other processes cannot be heard.
+    allows_loss: bool,
+    pub deletes: Deletes,
     /// How many secrets have been fetched from each of the other processes.
     heard: tokio::sync::Mutex<HashMap<PathBuf, usize>>,
 }
@@ -39,14 +42,28 @@ struct Contents {
     own: HashMap<String, Declaration>,
     /// Deleted in this run by someone who did not wait.
     going: Vec<ObjectRef>,
-    /// Opened when it is first needed.
+    notes: Vec<Note>,
+    /// `None` without an engine.
     journal: Option<io::Result<Journal>>,
     outbox: Option<Outbox>,
 }
 
+impl Contents {
+    fn append(&mut self, line: &Line) {
+        if let Some(Ok(journal)) = &mut self.journal
+            && let Err(error) = journal.append(line)
+        {
+            self.journal = Some(Err(error));
+        }
+    }
+}
+
 impl Register {
-    pub fn new(destination: String, engine_address: Option<String>) -> Self {
-        Self { destination, engine_address, contents: Mutex::default(), heard: Default::default() }
+    /// All the provider processes of a run are given the same `engine_address`.
+    pub fn new(destination: String, engine_address: Option<&str>, allows_loss: bool) -> Self {
+        // At once, so that it hears of a process that is killed before this one's first call.
+        let contents = Mutex::new(Contents { journal: engine_address.map(Journal::open), ..Contents::default() });
+        Self { destination, contents, allows_loss, deletes: Deletes::default(), heard: Default::default() }
     }
 
     /// It replaces the resource's earlier declaration.
@@ -55,22 +72,22 @@ impl Register {
         if declaration.rollouts.is_none() {
             declaration.rollouts = contents.own.get(&declaration.urn).and_then(|earlier| earlier.rollouts.clone());
         }
-        let entry = Entry { destination: self.destination.clone(), declaration, previewed: None };
-        self.append(&mut contents, &entry);
-        contents.own.insert(entry.declaration.urn.clone(), entry.declaration);
-    }
-
-    fn append(&self, contents: &mut Contents, entry: &Entry) {
-        if let Some(opened) = self.journal(contents)
-            && let Ok(journal) = opened
-            && let Err(error) = journal.append(entry)
-        {
-            *opened = Err(error);
-        }
+        let entry = Entry { destination: self.destination.clone(), declaration: declaration.clone(), previewed: None };
+        contents.append(&Line::Entry(entry.into()));
+        contents.own.insert(declaration.urn.clone(), declaration);
     }
 
     pub fn declaration(&self, urn: &Urn) -> Option<Declaration> {
         self.contents.lock().own.get(urn.as_str()).cloned()
+    }
+
+    /// Whether the program has the resource, through any provider. Its delete is then part of a replacement.
+    pub fn has(&self, urn: &Urn) -> bool {
+        let is_it = |it: &Declaration| it.urn == urn.as_str() && it.stage != Stage::Read;
+        let mut contents = self.contents.lock();
+        contents.own.get(urn.as_str()).is_some_and(is_it)
+            || (contents.journal.as_mut().and_then(|it| it.as_mut().ok()?.others().ok()))
+                .is_some_and(|mut entries| entries.any(|it| is_it(&it.declaration)))
     }
 
     /// What this process has written in the run.
@@ -102,7 +119,7 @@ impl Register {
         };
         let mut contents = self.contents.lock();
         let mut found: Vec<_> = contents.own.values().filter_map(told).collect();
-        if let Some(Ok(journal)) = self.journal(&mut contents) {
+        if let Some(Ok(journal)) = contents.journal.as_mut() {
             found.extend(journal.others().into_iter().flatten().filter_map(|entry| told(&entry.declaration)));
         }
         found
@@ -113,7 +130,7 @@ impl Register {
         let Some(entry) = crate::secrets::essentials(inputs) else { return };
         let mut contents = self.contents.lock();
         if contents.outbox.is_none()
-            && let Some(Ok(journal)) = self.journal(&mut contents)
+            && let Some(Ok(journal)) = contents.journal.as_mut()
         {
             contents.outbox = Outbox::open(journal.directory()).ok();
         }
@@ -124,7 +141,7 @@ impl Register {
 
     /// Adds those that the other processes have offered to this one's.
     pub async fn fetch_secrets(&self) {
-        let listed = self.journal(&mut self.contents.lock()).and_then(|it| it.as_ref().ok()?.other_directories().ok());
+        let listed = self.contents.lock().journal.as_mut().and_then(|it| it.as_ref().ok()?.other_directories().ok());
         for directory in listed.unwrap_or_default() {
             let mut heard = self.heard.lock().await;
             let count = heard.entry(directory.clone()).or_default();
@@ -156,31 +173,45 @@ impl Register {
     ) -> Result<Option<Objection>, cluster::Error> {
         let reference = object.reference();
         let is_replaced = self.declaration(deleter.urn).is_some_and(|it| it.names(&reference));
-        let others = self.others(cluster, reporter, deleter, Declaration::concerning(object)).await?;
-        Ok(objection(object, &others, is_replaced))
+        let (others, unheard) = self.others(cluster, deleter, Declaration::concerning(object)).await?;
+        let found = objection(object, &others, is_replaced);
+        Ok(found.or_else(|| self.unless_allowed(unheard?, reporter).map(Objection::Unheard)))
     }
 
-    /// Whether another resource has written the object under the deleter's field manager, as after a rename.
-    pub async fn shares_manager(
+    /// Another resource may have written the object under the deleter's field manager, as after a rename.
+    pub async fn objection_to_patch(
         &self,
         cluster: &Cluster,
         reporter: &Reporter,
         deleter: Deleter<'_>,
         object: &ObjectRef,
-    ) -> Result<bool, cluster::Error> {
+    ) -> Result<Option<Objection>, cluster::Error> {
         let shares = |it: &Declaration| it.names(object) && it.manager.as_deref() == deleter.manager;
-        Ok(!self.others(Some(cluster), reporter, deleter, shares).await?.is_empty())
+        let (others, unheard) = self.others(Some(cluster), deleter, shares).await?;
+        let found = others.first().map(|it| Objection::HeldBy(it.resource_name()));
+        Ok(found.or_else(|| self.unless_allowed(unheard?, reporter).map(Objection::Unheard)))
     }
 
-    /// The matching declarations of other resources that have the same destination.
+    fn unless_allowed(&self, unheard: String, reporter: &Reporter) -> Option<String> {
+        if self.allows_loss {
+            reporter
+                .warn(format!("This delete cannot see what the program declares through other providers: {unheard}"));
+        }
+        (!self.allows_loss).then_some(unheard)
+    }
+
+    /// The matching declarations of other resources that have the same destination, and why some may be missing.
     async fn others(
         &self,
         cluster: Option<&Cluster>,
-        reporter: &Reporter,
         deleter: Deleter<'_>,
         matches: impl Fn(&Declaration) -> bool,
-    ) -> Result<Vec<Declaration>, cluster::Error> {
-        let (mut found, elsewhere) = self.candidates(reporter, deleter, matches);
+    ) -> Result<(Vec<Declaration>, Option<String>), cluster::Error> {
+        let (mut found, elsewhere) = self.candidates(deleter, matches);
+        let elsewhere = match elsewhere {
+            Ok(elsewhere) => elsewhere,
+            Err(cause) => return Ok((found, Some(cause))),
+        };
         let mut is_same = HashMap::new();
         for Entry { destination, declaration, .. } in elsewhere {
             // One cluster can have several addresses, and one address can lead to several. A UID settles it, though a
@@ -200,36 +231,24 @@ impl Register {
             is_same.insert(destination, is_here && !by_address);
             found.extend(is_here.then_some(declaration));
         }
-        Ok(found)
+        Ok((found, None))
     }
 
     /// Those of this process, and those of the others.
     fn candidates(
         &self,
-        reporter: &Reporter,
         deleter: Deleter<'_>,
         matches: impl Fn(&Declaration) -> bool,
-    ) -> (Vec<Declaration>, Vec<Entry>) {
+    ) -> (Vec<Declaration>, Result<Vec<Entry>, String>) {
         let mut contents = self.contents.lock();
         let own = contents.own.values().filter(|it| matches(it) && !it.is_of(deleter, true)).cloned().collect();
         // Containers that share a temporary directory can have engines on the same port.
         let same_stack = |urn: &str| urn.split("::").take(2).eq(deleter.urn.as_str().split("::").take(2));
         let counts = |it: &Declaration| matches(it) && !it.is_of(deleter, false) && same_stack(&it.urn);
-        let read = self.journal(&mut contents).map(|journal| {
+        let read = contents.journal.as_mut().map(|journal| {
             let entries = journal.as_mut().map_err(|error| error.to_string())?.others().map_err(|it| it.to_string())?;
             Ok::<_, String>(entries.filter(|it| counts(&it.declaration)).cloned().collect())
         });
-        let warn = |error: &String| {
-            reporter.warn(format!(
-                "This delete cannot see what the program declares through other providers: {error}. Set TMPDIR to a \
-                 directory that can be written."
-            ));
-        };
-        (own, read.and_then(|read| read.inspect_err(warn).ok()).unwrap_or_default())
-    }
-
-    fn journal<'a>(&self, contents: &'a mut Contents) -> Option<&'a mut io::Result<Journal>> {
-        let address = self.engine_address.as_ref()?;
-        Some(contents.journal.get_or_insert_with(|| Journal::open(address)))
+        (own, read.unwrap_or(Ok(Vec::new())))
     }
 }

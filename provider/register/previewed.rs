@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Register, journal::Entry};
+use super::{
+    Register,
+    journal::{Entry, Line},
+};
 use crate::{
     object::{Object, ObjectRef},
     ownership::declaration::{Declaration, Stage},
@@ -29,13 +32,13 @@ impl Register {
         }
         let declaration = Declaration::new(&urn, Stage::Read, Vec::new());
         let entry = Entry { destination: self.destination.clone(), declaration, previewed: Some(previewed) };
-        self.append(&mut self.contents.lock(), &entry);
+        self.contents.lock().append(&Line::Entry(entry.into()));
     }
 
     /// Each with whether its provider has this one's address. `None` if the others cannot be heard.
     pub fn previewed_elsewhere(&self) -> Option<Vec<(bool, Previewed)>> {
         let mut contents = self.contents.lock();
-        let entries = self.journal(&mut contents)?.as_mut().ok()?.others().ok()?;
+        let entries = contents.journal.as_mut()?.as_mut().ok()?.others().ok()?;
         Some(entries.filter_map(|it| Some((it.destination == self.destination, it.previewed.clone()?))).collect())
     }
 
@@ -43,7 +46,7 @@ impl Register {
     pub fn declarers(&self, object: &ObjectRef) -> Vec<Declaration> {
         let mut contents = self.contents.lock();
         let mut found: Vec<_> = contents.own.values().filter(|it| it.names(object)).cloned().collect();
-        if let Some(Ok(journal)) = self.journal(&mut contents) {
+        if let Some(Ok(journal)) = contents.journal.as_mut() {
             let here = journal.others().into_iter().flatten().filter(|it| it.destination == self.destination);
             found.extend(here.map(|it| &it.declaration).filter(|it| it.names(object)).cloned());
         }
@@ -54,12 +57,5 @@ impl Register {
     pub fn own_declarer(&self, object: &ObjectRef) -> Option<String> {
         let has = |it: &&Declaration| it.stage != Stage::Read && !it.is_patch && it.names(object);
         self.contents.lock().own.values().find(has).map(|it| it.urn.clone())
-    }
-
-    /// The engine ends each provider as soon as it has answered Cancel, while the others still take their last look.
-    pub fn hand_over(&self) {
-        if let Some(Ok(journal)) = &self.contents.lock().journal {
-            journal.hand_over();
-        }
     }
 }

@@ -15,6 +15,17 @@ pub enum Refusal {
          next:  give \"{heir}\" an alias to {urn}"
     )]
     Wanted { subject: String, heir: String, urn: String },
+    #[error(
+        "{subject} is not deleted, because the program may still declare it, or something in it, through another \
+         provider, and the providers cannot hear each other: {cause}\n  next:  set TMPDIR to a directory that can be \
+         written and has room, or accept the risk with PULUMI_K8S_ALLOW_DATA_LOSS=true"
+    )]
+    Unheard { subject: String, cause: String },
+    #[error(
+        "{subject} is not deleted, because {origin} is empty, as after an export that failed\n  next:  restore the \
+         file. If it is meant to have no objects, put a comment in it"
+    )]
+    EmptyFile { subject: String, origin: String },
 }
 
 impl Refusal {
@@ -24,6 +35,7 @@ impl Refusal {
         match objection {
             Objection::HeldBy(holder) => Ok(holder),
             Objection::WantedBy(heir) => Err(Self::Wanted { subject, heir, urn }),
+            Objection::Unheard(cause) => Err(Self::Unheard { subject, cause }),
             Objection::Contains(inside) => {
                 let mut declared = inside.first().map(ToString::to_string).unwrap_or_default();
                 declared.extend((inside.len() > 1).then(|| format!(" and {} more", inside.len() - 1)));

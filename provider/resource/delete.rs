@@ -8,11 +8,14 @@ use crate::{
     kinds::api_types::is_built_in,
     lifecycle::{DeleteRequest, Failure},
     object::{Gvk, Object, ObjectRef, annotation::DELETION_PROPAGATION_POLICY},
-    ownership::{self, ADOPTION, declaration::Deleter, takeover::Takeover},
+    ownership::{self, ADOPTION, contents::is_claim, declaration::Deleter, takeover::Takeover},
     plan::state::State,
     provider::{OperationError, Provider},
-    register::{self},
-    write::Writer,
+    register::{self, Note},
+    write::{
+        Writer,
+        delete::{DeleteError, Removal},
+    },
 };
 
 /// The built-in kinds whose controllers make other objects.
@@ -36,7 +39,8 @@ pub async fn delete(provider: &Provider, call: &Call, request: DeleteRequest) ->
 
     let (writer, waiter) = (Writer::new(provider, call, false)?, provider.waiter()?);
     let _announcement = waiter.announce(&Object::identifying(&target));
-    let removal = Removal { writer, deleter, target: &target, old: &old };
+    let context = Removal { is_side_effect: is_side_effect(provider, call, &old, &target), ..Removal::default() };
+    let removal = Delete { writer, deleter, context, target: &target, old: &old };
     let result = OperationError::unless_cancelled(call, Box::pin(removal.delete())).await;
     call.reporter.clear_status();
     if let Deletion::Pending(deleting) = result? {
@@ -46,14 +50,53 @@ pub async fn delete(provider: &Provider, call: &Call, request: DeleteRequest) ->
     Ok(())
 }
 
-struct Removal<'a> {
+/// Refuses a replacement that would lose data before the engine has deleted whatever depends on the resource.
+pub async fn check_replacement(
+    provider: &Provider,
+    call: &Call,
+    stored: &ObjectRef,
+    inputs: Option<&Object>,
+) -> Result<(), Failure> {
+    let context = Removal { is_side_effect: true, ..Removal::default() };
+    let is_orphaning = inputs.is_some_and(|it| is_orphaning(&stored.gvk, it));
+    let Ok(writer) = Writer::new(provider, call, true) else { return Ok(()) };
+    // What is in a Namespace, or of a CRD, can go with its own resource first.
+    if is_orphaning || !context.may_lose_data(&stored.gvk) || Removal::default().may_lose_data(&stored.gvk) {
+        return Ok(());
+    }
+    let check = async {
+        let Some(live) = writer.cluster.get_in_any_version(stored).await? else { return Ok(()) };
+        writer.check_loss(Deleter { urn: &call.urn, manager: None }, &live, &context).await
+    };
+    match call.cancel.run_until_cancelled(check).await {
+        Some(Err(DeleteError::Loss(loss))) => Err(loss.into()),
+        // The delete asks again.
+        _ => Ok(()),
+    }
+}
+
+/// Whether the program still has the resource, or the Chart that had it.
+fn is_side_effect(provider: &Provider, call: &Call, old: &State, target: &ObjectRef) -> bool {
+    let is_own_chart = |note: &Note| matches!(note, Note::Chart(chart) if chart.has(&call.urn));
+    Removal { is_side_effect: true, ..Removal::default() }.may_lose_data(&target.gvk)
+        && !is_orphaning(&target.gvk, &old.inputs)
+        && (provider.register.has(&call.urn) || provider.register.notes().iter().any(is_own_chart))
+}
+
+/// Whether the claims that the object owns stay.
+fn is_orphaning(gvk: &Gvk, inputs: &Object) -> bool {
+    !is_claim(gvk) && propagation(gvk, inputs) == Propagation::Orphan
+}
+
+struct Delete<'a> {
     writer: Writer<'a>,
+    context: Removal<'a>,
     deleter: Deleter<'a>,
     target: &'a ObjectRef,
     old: &'a State,
 }
 
-impl Removal<'_> {
+impl Delete<'_> {
     /// After a rename with an upsert or an import, two resources have one object, and the old one is deleted last.
     async fn delete(&self) -> Result<Deletion, OperationError> {
         let Self { writer: Writer { call, cluster, .. }, target, old, .. } = self;
@@ -61,7 +104,8 @@ impl Removal<'_> {
         let mut options =
             DeleteOptions { propagation: Some(propagation(&target.gvk, &old.inputs)), resource_version: None };
         // Nobody can have taken it over if it is as it was last seen. That saves a read.
-        if holder.is_none() && !old.is_taken_over && !old.live.resource_version().is_empty() {
+        let needs_look = holder.is_some() || old.is_taken_over || self.context.may_lose_data(&target.gvk);
+        if !needs_look && !old.live.resource_version().is_empty() {
             options.resource_version = Some(old.live.resource_version().to_owned());
             match cluster.delete_in_any_version(target, &options).await {
                 Err(error) if error.is_conflict() => options.resource_version = None,
@@ -81,7 +125,10 @@ impl Removal<'_> {
         let unmarks =
             matches!(takeover, Some(Takeover::Release(_))) && has_own_mark && live.annotation(ADOPTION).is_some();
         match (holder, takeover) {
-            (None, None) => return Ok(cluster.delete_in_any_version(target, &options).await?),
+            (None, None) if self.writer.may_delete_now(self.deleter, &live, &self.context).await? => {
+                return Ok(cluster.delete_in_any_version(target, &options).await?);
+            }
+            (None, None) => {}
             (Some(holder), _) => call.reporter.info(register::stays_with(target, &holder)),
             (None, Some(heir)) => call.reporter.warn(heir.warning(target)),
         }
@@ -97,7 +144,7 @@ impl Removal<'_> {
 
     /// The resource of this run that has the object too.
     async fn holder(&self) -> Result<Option<String>, OperationError> {
-        let Self { writer, deleter, target, old } = self;
+        let Self { writer, deleter, target, old, .. } = self;
         // The oldest states lack the name, and only a CRD's spec matters here.
         let mut object = Object::identifying(target);
         for key in ["group", "names", "scope"].into_iter().filter(|_| target.gvk.is_crd()) {

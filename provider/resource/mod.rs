@@ -17,13 +17,14 @@ pub mod patch;
 mod read;
 mod refusal;
 pub mod rendered;
+pub mod take_back;
 mod update;
 mod workloads;
 
 pub use check::check;
 pub use create::create;
 pub use declaration::declaration;
-pub use delete::delete;
+pub use delete::{check_replacement, delete};
 pub use diff::diff;
 pub use read::read;
 pub use update::update;

@@ -8,6 +8,7 @@ use crate::{
     ownership::declaration::Deleter,
     plan::state::State,
     provider::{OperationError, Provider},
+    register::Refusal,
     write::Writer,
 };
 
@@ -26,9 +27,13 @@ pub async fn delete(provider: &Provider, call: &Call, request: DeleteRequest) ->
 
     let cluster = &Writer::new(provider, call, false)?.cluster;
     let withdraw = async {
-        if let (Some(live), Some(manager)) = (cluster.get_in_any_version(&target).await?, deleter.manager)
-            && !provider.register.shares_manager(cluster, &call.reporter, deleter, &target).await?
-        {
+        if let (Some(live), Some(manager)) = (cluster.get_in_any_version(&target).await?, deleter.manager) {
+            if let Some(objection) =
+                provider.register.objection_to_patch(cluster, &call.reporter, deleter, &target).await?
+            {
+                Refusal::unless_held(objection, format!("the Patch of {target}"), &call.urn).map_err(Failure::from)?;
+                return Ok(());
+            }
             match release_fields(cluster, &live, manager).await {
                 Err(error) if error.is_invalid() => return Err(Failure::from(RequiredField(error)).into()),
                 released => released?,

@@ -7,6 +7,7 @@ use std::{
 };
 
 use percent_encoding::{AsciiSet, CONTROLS, utf8_percent_encode};
+use sha2::{Digest, Sha256};
 
 use super::operation::Operation;
 use crate::{
@@ -19,6 +20,7 @@ use crate::{
     plan::{self, inputs::Inputs, state::State},
     property::{Properties, Secrets, value},
     provider::{OperationError, Provider},
+    register::Refusal,
 };
 
 /// CRDs come first when the directory is applied in order.
@@ -34,13 +36,34 @@ struct RenderError {
     cause: io::Error,
 }
 
-fn path_of(directory: &Path, object: &Object) -> PathBuf {
+/// An object's usual file, and the one that it gets if another has that: `shop/api-db` and `shop-api/db` look alike.
+fn paths_of(directory: &Path, object: &Object) -> [PathBuf; 2] {
     let api_version = object.api_version().replace(['/', ':'], "_");
     let namespace = object.namespace().unwrap_or("default");
-    let name = format!("{api_version}-{}-{namespace}-{}.yaml", object.kind().to_lowercase(), object.name());
+    let name = format!("{api_version}-{}-{namespace}-{}", object.kind().to_lowercase(), object.name());
     let name = utf8_percent_encode(&name, if cfg!(windows) { WINDOWS } else { SEPARATORS }).to_string();
     let [crds, manifests] = FOLDERS;
-    directory.join(if object.gvk().is_crd() { crds } else { manifests }).join(name)
+    let folder = directory.join(if object.gvk().is_crd() { crds } else { manifests });
+    let digest = hex::encode(&Sha256::digest(identity(object).join("/"))[..4]);
+    [format!("{name}.yaml"), format!("{name}_{digest}.yaml")].map(|name| folder.join(name))
+}
+
+fn identity(object: &Object) -> [&str; 4] {
+    [object.api_version(), object.kind(), object.namespace().unwrap_or("default"), object.name()]
+}
+
+fn holds_another(path: &Path, object: &Object) -> bool {
+    let documents = fs::read(path).ok().and_then(|text| yaml::documents(&text).ok()).unwrap_or_default();
+    documents
+        .into_iter()
+        .map(|it| Object::new(it.value))
+        .any(|it| !it.name().is_empty() && identity(&it) != identity(object))
+}
+
+fn remove(directory: &Path, object: &Object) {
+    for path in paths_of(directory, object).iter().filter(|path| !holds_another(path, object)) {
+        fs::remove_file(path).ok();
+    }
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -93,13 +116,15 @@ async fn write(operation: Operation<'_>, directory: &Path, previous: Option<&Obj
     }
     operation.require_known()?;
     let object = &operation.inputs.object;
-    let path = path_of(directory, object);
-    let (folder, file, text) = (directory.to_owned(), path.clone(), yaml::write(object.value()));
-    let written = tokio::task::spawn_blocking(move || write_privately(&folder, &file, &text)).await?;
-    written.map_err(|cause| RenderError { path: path.clone(), cause })?;
-    if let Some(stale) = previous.map(|previous| path_of(directory, previous)).filter(|stale| *stale != path) {
-        tokio::fs::remove_file(stale).await.ok();
-    }
+    let stale = previous.filter(|it| identity(it) != identity(object)).cloned();
+    let (folder, written) = (directory.to_owned(), object.clone());
+    let path = tokio::task::spawn_blocking(move || {
+        let path = write_privately(&folder, &written)
+            .map_err(|cause| RenderError { path: paths_of(&folder, &written)[0].clone(), cause })?;
+        stale.iter().for_each(|stale| remove(&folder, stale));
+        Ok::<_, RenderError>(path)
+    })
+    .await??;
     operation.call.reporter.status(format!("rendered {}", path.display()));
     operation.declare(Stage::Written, object);
     Ok(Created { id: object.reference().id(), state: operation.state(object.clone()) })
@@ -116,21 +141,36 @@ pub async fn delete(
     let deleter = Deleter { urn: &call.urn, manager: old.field_manager.as_deref() };
     provider.register.withdraw(deleter, &old.live.reference());
     let objection = provider.register.objection(None, &call.reporter, deleter, &old.live).await?;
-    if !matches!(objection, Some(Objection::HeldBy(_))) {
-        tokio::fs::remove_file(path_of(directory, &old.live)).await.ok();
+    match objection {
+        Some(Objection::HeldBy(_)) => {}
+        Some(unheard @ Objection::Unheard(_)) => {
+            Refusal::unless_held(unheard, old.live.reference(), &call.urn).map_err(Failure::from)?;
+        }
+        _ => {
+            let directory = directory.to_owned();
+            tokio::task::spawn_blocking(move || remove(&directory, &old.live)).await.map_err(Failure::from)?;
+        }
     }
     Ok(())
 }
 
 /// Only the user can read the file, which may hold a Secret, and nobody sees half of it.
-fn write_privately(directory: &Path, path: &Path, text: &str) -> io::Result<()> {
+fn write_privately(directory: &Path, object: &Object) -> io::Result<PathBuf> {
+    let [usual, other] = paths_of(directory, object);
     let mut folders = fs::DirBuilder::new();
     folders.recursive(true);
     #[cfg(unix)]
     std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
     FOLDERS.iter().try_for_each(|folder| folders.create(directory.join(folder)))?;
-    let mut file = tempfile::NamedTempFile::new_in(path.parent().unwrap_or(directory))?;
-    file.write_all(text.as_bytes())?;
-    file.persist(path)?;
-    Ok(())
+    let mut file = tempfile::NamedTempFile::new_in(usual.parent().unwrap_or(directory))?;
+    file.write_all(yaml::write(object.value()).as_bytes())?;
+    if other.exists() {
+        file.persist(&other)?;
+        return Ok(other);
+    }
+    // Of two that come at once, one gets the name.
+    let Err(taken) = file.persist_noclobber(&usual) else { return Ok(usual) };
+    let path = if holds_another(&usual, object) { other } else { usual };
+    taken.file.persist(&path)?;
+    Ok(path)
 }

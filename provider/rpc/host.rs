@@ -92,7 +92,6 @@ impl Host {
         let is_end_of_run = !is_interrupt && self.running.try_write().is_ok() && !self.cancellation().is_cancelled();
         self.cancellation().cancel();
         let Some(provider) = &self.provider().ok().filter(|_| is_end_of_run) else { return };
-        provider.register.hand_over();
         let written = ending::written_with_status(provider);
         let looks = written.iter().map(|(urn, objects)| {
             self.reporting(urn, move |reporter| async move {

@@ -30,8 +30,10 @@ pub fn classify(olds: &Properties, news: &Properties) -> Move {
         None if given(olds, RENDER_DIRECTORY) != given(news, RENDER_DIRECTORY) => {
             Move::Yes { keys: vec![RENDER_DIRECTORY], reason: "renderYamlToDirectory changes" }
         }
-        // What the ambient kubeconfig was at the last update is not on record.
-        None if changed.is_empty() || [olds, news].iter().any(|it| given(it, "kubeconfig").is_none()) => Move::No,
+        // The SDKs copy `KUBECONFIG` into the inputs on one machine and not on the next, which says nothing of a move.
+        None if changed.is_empty() || given(olds, "kubeconfig").is_some() != given(news, "kubeconfig").is_some() => {
+            Move::No
+        }
         None => Move::IfAnotherCluster(changed),
     }
 }
@@ -45,10 +47,9 @@ mod tests {
     #[test]
     fn only_a_change_of_place_moves_resources() {
         let of = |olds, news| classify(&Properties::from_value(olds), &Properties::from_value(news));
-        assert_eq!(
-            of(json!({"version": "4.1.0"}), json!({"version": "4.34.2", "namespace": "n", "context": "c"})),
-            Move::No
-        );
+        assert_eq!(of(json!({"version": "4.1.0"}), json!({"version": "4.34.2", "namespace": "n"})), Move::No);
+        assert_eq!(of(json!({}), json!({"kubeconfig": "a"})), Move::No);
+        assert_eq!(of(json!({}), json!({"context": "c"})), Move::IfAnotherCluster(vec!["context"]));
         let pinned = |kubeconfig| json!({"clusterIdentifier": "one", "kubeconfig": kubeconfig});
         assert_eq!(of(pinned("a"), pinned(value::UNKNOWN)), Move::No);
         assert_eq!(of(pinned("a"), json!({"kubeconfig": "b"})), Move::IfAnotherCluster(vec!["kubeconfig"]));

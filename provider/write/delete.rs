@@ -1,12 +1,16 @@
 //! What every delete asks first.
 
-use super::Writer;
+use super::{Writer, contents::is_namespace, loss::Loss};
 use crate::{
-    cluster,
-    object::{Object, ObjectRef},
-    ownership::declaration::Deleter,
+    cluster::{self, Query},
+    object::{Gvk, Object, ObjectRef, annotation::ALLOW_DATA_LOSS},
+    ownership::{
+        contents::{is_claim, is_custom},
+        declaration::Deleter,
+    },
     provider::OperationError,
     register::Refusal,
+    terminal::some_of,
 };
 
 /// Why an object is to be deleted, and what with.
@@ -20,8 +24,32 @@ pub struct Removal<'a> {
     pub along: &'a [ObjectRef],
 }
 
+impl Removal<'_> {
+    /// Whether the delete of an object of this kind can lose more than the program is able to make again.
+    pub fn may_lose_data(&self, gvk: &Gvk) -> bool {
+        let may_have_claims = is_claim(gvk) || gvk.is("apps", "StatefulSet") || is_custom(gvk);
+        is_container(gvk) || self.is_side_effect && may_have_claims
+    }
+
+    pub(super) fn deletes(&self, object: &Object) -> bool {
+        let (gvk, namespace) = (object.gvk(), object.namespace());
+        // A chart can give a namespace to a kind that has none.
+        self.along.iter().any(|it| {
+            it.name == object.name()
+                && it.gvk.is(&gvk.group, &gvk.kind)
+                && (namespace.is_none() || it.namespace.as_deref() == namespace)
+        })
+    }
+}
+
+fn is_container(gvk: &Gvk) -> bool {
+    is_namespace(gvk) || gvk.is_crd()
+}
+
 #[derive(Debug, thiserror::Error)]
 pub enum DeleteError {
+    #[error(transparent)]
+    Loss(#[from] Loss),
     #[error(transparent)]
     Refused(#[from] Refusal),
     #[error(transparent)]
@@ -57,12 +85,79 @@ impl Writer<'_> {
         live: &Object,
         context: &Removal<'_>,
     ) -> Result<(), DeleteError> {
+        self.clear(deleter, live, context, false).await.map(drop)
+    }
+
+    /// The same, but `false` if it is a Namespace that the caller must leave: it goes by itself after the resources in it.
+    pub async fn may_delete_now(
+        &self,
+        deleter: Deleter<'_>,
+        live: &Object,
+        context: &Removal<'_>,
+    ) -> Result<bool, DeleteError> {
+        self.clear(deleter, live, context, is_namespace(&live.gvk())).await
+    }
+
+    async fn clear(
+        &self,
+        deleter: Deleter<'_>,
+        live: &Object,
+        context: &Removal<'_>,
+        may_put_off: bool,
+    ) -> Result<bool, DeleteError> {
         let object = live.reference();
-        if object.gvk.is_crd() || object.gvk.is("", "Namespace") {
-            let subject =
-                context.release.map_or_else(|| object.to_string(), |id| format!("{object} of the Helm release {id:?}"));
-            self.holder(deleter, live, &subject).await?;
+        let is_allowed = self.provider.settings.allow_data_loss || live.flag(ALLOW_DATA_LOSS);
+        if is_allowed || live.is_terminating() || !context.may_lose_data(&object.gvk) {
+            return Ok(true);
         }
-        Ok(())
+        if !is_container(&object.gvk) {
+            let claims = Box::pin(self.bound_claims(live, context)).await?;
+            return if claims.is_empty() { Ok(true) } else { Err(Loss::of_claims(&object, &claims, context).into()) };
+        }
+        let found = Box::pin(self.settled_contents(live, context)).await?;
+        if found.kept.is_empty() {
+            self.warn_of_unchecked(&object, &found.unchecked);
+            return Ok(true);
+        }
+        // Its replacement could not be made.
+        let is_replaced = self.provider.register.declaration(deleter.urn).is_some_and(|it| it.names(&object));
+        let is_sure = found.kept.iter().any(|(keeper, _)| !keeper.may_be_this_stack());
+        if !may_put_off || is_sure || is_replaced && context.release.is_none() {
+            return Err(Loss::of_contents(&object, &found, context, deleter.urn).into());
+        }
+        self.warn_of_unchecked(&object, &found.unchecked);
+        Ok(!Box::pin(self.put_off(live, &found, context)).await?)
+    }
+
+    /// The object itself, or those that it owns.
+    async fn bound_claims(&self, live: &Object, context: &Removal<'_>) -> Result<Vec<ObjectRef>, cluster::Error> {
+        let is_bound = |claim: &Object| claim.str_at("/status/phase") == Some("Bound");
+        let (object, is_custom) = (live.reference(), is_custom(&live.gvk()));
+        if is_claim(&object.gvk) {
+            return Ok(Vec::from_iter(is_bound(live).then_some(object)));
+        }
+        let deletes_claims = live.str_at("/spec/persistentVolumeClaimRetentionPolicy/whenDeleted") == Some("Delete");
+        let mut found = Vec::new();
+        if live.namespace().is_some() && (is_custom || deletes_claims) {
+            let query = Query::new(Gvk::new("v1", "PersistentVolumeClaim"), live.namespace());
+            let is_lost = |it: &Object| it.is_owned_by(live.uid()) && is_bound(it) && !context.deletes(it);
+            match self.cluster.list(&query, |claim| found.extend(is_lost(&claim).then(|| claim.reference()))).await {
+                // Few custom objects own a claim.
+                Err(error) if error.is_forbidden() && is_custom => {}
+                Err(error) if error.is_forbidden() => self.warn_of_unchecked(&object, &[query.gvk]),
+                listed => drop(listed?),
+            }
+        }
+        Ok(found)
+    }
+
+    fn warn_of_unchecked(&self, object: &ObjectRef, kinds: &[Gvk]) {
+        if !kinds.is_empty() {
+            self.call.reporter.warn(format!(
+                "{object} is deleted without a look at what goes with it of the kinds {}\n  next:  for that check, \
+                 allow this identity to list them",
+                some_of(kinds.iter().map(|it| &it.kind), 5)
+            ));
+        }
     }
 }

@@ -1,9 +1,12 @@
 //! Creates, changes or deletes one object: once, with retries, and after asking whether it may.
 
 mod claims;
+mod contents;
 pub mod create;
 pub mod delete;
 pub mod dropped_fields;
+mod loss;
+pub mod put_off;
 pub mod replicas;
 pub mod retired;
 pub mod retry;

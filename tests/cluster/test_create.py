@@ -12,7 +12,8 @@ def test_the_state_has_the_go_providers_shape(plugin, api, namespace):
     resource = plugin.create(deployment(replicas=0))
     live = api.get("Deployment", "web")
     assert resource.id == f"{namespace}/web"
-    assert set(resource.outputs) == {*live, "__inputs", "__initialApiVersion", "__fieldManager", "__wholeInputs"}
+    ours = {"__wholeInputs", "__cluster"}
+    assert set(resource.outputs) == {*live, "__inputs", "__initialApiVersion", "__fieldManager", *ours}
     assert resource.outputs["__inputs"] == resource.inputs
     assert re.fullmatch("pulumi-kubernetes-[0-9a-f]{8}", resource.outputs["__fieldManager"])
     owners = [(it["manager"], it["operation"]) for it in resource.outputs["metadata"]["managedFields"]]

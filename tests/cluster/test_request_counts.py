@@ -35,6 +35,7 @@ def requests(module_sandbox):
         with ThreadPoolExecutor(32) as pool:
             list(pool.map(call, resources.values(), resources))
         requests[step] = module_sandbox.deployer.requests()
+        assert module_sandbox.deployer.identity_reads() <= 1, step
     return requests
 
 

@@ -65,6 +65,10 @@ class Request:
     def writes(self) -> bool:
         return self.verb not in ("get", "list", "watch") and "dryRun=All" not in self.uri
 
+    @property
+    def identifies(self) -> bool:
+        return (self.verb, self.resource, self.name) == ("get", "namespaces", "kube-system")
+
 
 class Account:
     """A service account of one test's own, so that its rights and its lines in the audit log are that test's alone.
@@ -114,7 +118,14 @@ class Account:
         eventually(lambda: self._api.request("POST", path, {"spec": review})["status"]["allowed"], "the grant")
 
     def requests(self) -> list[Request]:
-        """What the API server has received from this account, in order, since `forget_requests`."""
+        """What the API server has received from this account, in order, since `forget_requests`, but for the one
+        read by which each provider identifies the cluster."""
+        return [it for it in self._audited() if not it.identifies]
+
+    def identity_reads(self) -> int:
+        return sum(it.identifies for it in self._audited())
+
+    def _audited(self) -> list[Request]:
         self._cluster.require_local("it reads the audit log")
         marker = f'"username":"{self.username}"'.encode()
         with self._cluster.audit_log.open("rb") as log:

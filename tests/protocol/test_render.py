@@ -70,3 +70,18 @@ def test_a_secret_is_written_with_a_warning(renderer):
 def test_a_generated_name_is_refused(renderer):
     with pytest.raises(RpcFailure, match="generateName"):
         renderer().create(config_map() | {"metadata": {"generateName": "a-"}})
+
+
+def test_two_objects_whose_names_look_alike_get_a_file_each(renderer, directory):
+    def settings(namespace, name, **data):
+        return config_map(**data) | {"metadata": {"namespace": namespace, "name": name}}
+
+    first, second = (renderer().create(settings(*it)) for it in [("shop", "api-db"), ("shop-api", "db")])
+    usual, other = files(directory)
+    assert usual == "1-manifest/v1-configmap-shop-api-db.yaml" and "name: api-db" in (directory / usual).read_text()
+    first.delete()
+    second.update(settings("shop-api", "db", a="new"))
+    assert files(directory) == [other] and "a: new" in (directory / other).read_text()
+    first.create()
+    second.delete()
+    assert files(directory) == [usual]

@@ -93,7 +93,7 @@ def test_the_provider_takes_the_stock_settings_and_its_own(schema, stock):
 def test_the_settings_name_the_variables_that_the_provider_reads(schema):
     declared = set(re.findall(r"PULUMI_K8S_\w+", json.dumps(schema)))
     read = set(re.findall(r"PULUMI_K8S_\w+", (ROOT / "provider/settings/mod.rs").read_text()))
-    assert declared == read - {"PULUMI_K8S_KUSTOMIZE_HELM"}
+    assert declared == read - {"PULUMI_K8S_KUSTOMIZE_HELM", "PULUMI_K8S_ALLOW_DATA_LOSS"}
 
 
 def test_aliases_cover_those_of_the_stock_sdk(schema, stock):

@@ -23,14 +23,15 @@ def test_requests_share_one_connection_from_the_start(site):
     plugin = site.provider()
     for reading in [background(lambda: read(plugin)) for _ in range(20)]:
         reading.result()
-    assert [len(paths) for paths in server.connections] == [20]
+    # One more identifies the cluster.
+    assert [len(paths) for paths in server.connections] == [21]
 
 
 def test_no_request_queues_behind_streams_that_stay_open(site):
     server = site.own(Multiplexer(site.tls(), streams=2))
     site.write(site.config(server=server.url))
     plugin = site.provider()
-    read(plugin), read(plugin)
+    read(plugin)  # It also identifies the cluster.
     for _ in range(2):
         background(lambda: read(plugin, "default/held"))
     eventually(lambda: len(server.connections[0]) == 4, "both streams in use")
