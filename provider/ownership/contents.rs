@@ -3,6 +3,7 @@
 use std::fmt;
 
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use super::{CREATOR, entries, is_direct, is_person, takeover::release_of};
 use crate::object::{
@@ -11,6 +12,7 @@ use crate::object::{
     json::text,
     scope::Scope,
 };
+use crate::property::Urn;
 
 /// The Go provider's Helm writes under the name of its binary, and so did its oldest resources.
 const GO_BINARY: &str = "pulumi-resource-kubernetes";
@@ -37,21 +39,28 @@ const WHOLE_WRITES: [&str; 4] = ["kubectl", "kubectl-create", "kubectl-client-si
 pub enum Keeper {
     Person,
     Tool(&'static str),
-    Release { id: String, is_of_pulumi: bool },
+    OtherStack,
+    Release {
+        id: String,
+        may_be_own: bool,
+    },
+    /// It holds no data and was made by hand, like its Namespace. An import leaves no mark.
+    PossibleImport,
     Resource,
 }
 
 impl Keeper {
-    /// The cluster does not show which stack has a resource, so this run may be about to delete it.
+    /// The cluster does not always show which stack has a resource, so this run may be about to delete it.
     pub fn may_be_this_stack(&self) -> bool {
-        matches!(self, Self::Resource | Self::Release { is_of_pulumi: true, .. })
+        matches!(self, Self::Resource | Self::PossibleImport | Self::Release { may_be_own: true, .. })
     }
 }
 
 impl fmt::Display for Keeper {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::Person => f.write_str("made by hand"),
+            Self::Person | Self::PossibleImport => f.write_str("made by hand"),
+            Self::OtherStack => f.write_str("made by another Pulumi stack"),
             Self::Tool(tool) => write!(f, "managed by {tool}"),
             Self::Release { id, .. } => write!(f, "part of the Helm release {id:?}"),
             Self::Resource => f.write_str("managed by a Pulumi resource"),
@@ -96,6 +105,7 @@ pub fn sign(object: &Object) -> Sign {
         Some((tool, ..)) => Sign::Kept(Keeper::Tool(tool)),
         None if makers.contains(&GO_BINARY) => Sign::Kept(Keeper::Resource),
         None if holds_data(&gvk) && is_by_hand(&makers) => Sign::Kept(Keeper::Person),
+        None if makers.iter().any(|it| WHOLE_WRITES.contains(it)) => Sign::Kept(Keeper::PossibleImport),
         None => Sign::Leftover,
     }
 }
@@ -106,11 +116,53 @@ pub fn recorded_release(object: &Object) -> Option<String> {
     Some(format!("{}/{}", object.namespace()?, object.label("name").filter(|_| is_record)?))
 }
 
-/// By the object that holds the newest revision. `None` once the release is uninstalled.
-pub fn release_keeper(id: &str, newest: &Object) -> Option<Keeper> {
-    let is_of_pulumi =
-        newest.label("pulumi.com/stack").is_some() || entries(newest).iter().any(|it| it["manager"] == GO_BINARY);
-    (newest.label("status") != Some("uninstalled")).then(|| Keeper::Release { id: id.to_owned(), is_of_pulumi })
+/// What the objects in a Namespace, or of a CRD, are compared with.
+pub struct Container {
+    /// The digests of the stack's name as it is now, and as it was when it made the container.
+    stacks: Vec<String>,
+    is_by_hand: bool,
+}
+
+impl Container {
+    pub fn new(live: &Object, deleter: &Urn) -> Self {
+        Self {
+            stacks: [stack_digest(deleter)].into_iter().chain(stack_of(live).map(str::to_owned)).collect(),
+            is_by_hand: entries(live).iter().any(|it| WHOLE_WRITES.contains(&text(&it["manager"]))),
+        }
+    }
+
+    /// For an object that shows this keeper.
+    pub fn keeper(&self, object: &Object, shown: Keeper) -> Option<Keeper> {
+        match shown {
+            Keeper::Resource if self.is_of_another_stack(object) => Some(Keeper::OtherStack),
+            Keeper::PossibleImport if !self.is_by_hand => None,
+            shown => Some(shown),
+        }
+    }
+
+    /// By the object that holds the newest revision. `None` once the release is uninstalled.
+    pub fn release_keeper(&self, id: &str, newest: &Object) -> Option<Keeper> {
+        let is_of_pulumi = stack_of(newest).is_some() || entries(newest).iter().any(|it| it["manager"] == GO_BINARY);
+        let may_be_own = is_of_pulumi && !self.is_of_another_stack(newest);
+        (newest.label("status") != Some("uninstalled")).then(|| Keeper::Release { id: id.to_owned(), may_be_own })
+    }
+
+    /// The same name proves nothing, since stacks in two backends can have one.
+    fn is_of_another_stack(&self, object: &Object) -> bool {
+        stack_of(object).is_some_and(|its| !self.stacks.iter().any(|ours| ours == its))
+    }
+}
+
+/// Of the names of the stack and the project.
+pub fn stack_digest(urn: &Urn) -> String {
+    hex::encode(&Sha256::digest(urn.as_str().split("::").take(2).collect::<Vec<_>>().join("::"))[..8])
+}
+
+/// From the label of a release's record, or from the stamp of a create, `create-<stack>-<random>`, while it lasts.
+fn stack_of(object: &Object) -> Option<&str> {
+    let claims = entries(object).iter().filter_map(|it| it["fieldsV1"]["f:metadata"]["f:annotations"].as_object());
+    let mut stamps = claims.flat_map(|it| it.keys()).filter_map(|key| key.strip_prefix("f:pulumi.com/create-"));
+    object.label("pulumi.com/stack").or_else(|| Some(stamps.next()?.split_once('-')?.0))
 }
 
 pub fn is_claim(gvk: &Gvk) -> bool {
@@ -174,11 +226,31 @@ mod tests {
             ("Database", &[("operator", data)], false),
             (claim, &[("kubectl-create", modes), (controllers, size)], true),
             (claim, &[(controllers, modes), ("kubectl", size), ("pulumi-volume-expansion", size)], false),
-            ("ConfigMap", &[("kubectl-create", data)], false),
             ("Pod", &[("kubectl-run", data)], false),
         ] {
             let expected = if is_kept { Sign::Kept(Keeper::Person) } else { Sign::Leftover };
             assert_eq!(sign(&object(kind, managers, json!({}))), expected, "{kind} {managers:?}");
+        }
+    }
+
+    #[test]
+    fn a_stamp_shows_another_stack_and_only_an_imported_namespace_may_hold_imports() {
+        let urn = |stack: &str| format!("urn:pulumi:{stack}::shop::a:b:C::d").parse::<Urn>().unwrap();
+        let stamped = |stack: &str| {
+            let mut found = object("ConfigMap", &[], json!({}));
+            crate::ownership::stamp(&mut found, &format!("create-{}-1a2b3c4d", stack_digest(&urn(stack))));
+            found
+        };
+        let by_hand = object("ConfigMap", &[("kubectl-create", &json!({"f:data": {}}))], json!({}));
+        for (case, container, inside, expected) in [
+            ("the same stack", stamped("dev"), stamped("dev"), Some(Keeper::Resource)),
+            ("a stack that was renamed", stamped("old"), stamped("old"), Some(Keeper::Resource)),
+            ("another stack", stamped("dev"), stamped("prod"), Some(Keeper::OtherStack)),
+            ("the stack's own Namespace", stamped("dev"), by_hand.clone(), None),
+            ("an imported Namespace", by_hand.clone(), by_hand, Some(Keeper::PossibleImport)),
+        ] {
+            let Sign::Kept(shown) = sign(&inside) else { panic!("{case}") };
+            assert_eq!(Container::new(&container, &urn("dev")).keeper(&inside, shown), expected, "{case}");
         }
     }
 

@@ -12,7 +12,7 @@ use super::{Writer, delete::Removal};
 use crate::{
     cluster::{Error, Query},
     object::{Gvk, Object, ObjectRef, annotation::RESOURCE_POLICY, json::text},
-    ownership::contents::{self, Keeper, Sign},
+    ownership::contents::{self, Container, Keeper, Sign},
     revision::record,
 };
 
@@ -80,7 +80,7 @@ impl Writer<'_> {
         };
         let lists: Vec<_> = kinds.iter().map(|gvk| self.candidates(gvk, namespace, context)).collect();
         let lists: Vec<_> = stream::iter(lists).buffered(CONCURRENT_LISTS).collect().await;
-        let (mut found, mut search) = (Contents::default(), Search::new(self, context));
+        let (mut found, mut search) = (Contents::default(), Search::new(self, container, context));
         for (gvk, list) in kinds.into_iter().zip(lists) {
             match list {
                 Ok(objects) => {
@@ -136,24 +136,26 @@ fn defined_kind(crd: &Object) -> Option<Gvk> {
 /// Follows signs to a keeper, and asks for each release and each owner once.
 struct Search<'a> {
     writer: &'a Writer<'a>,
+    container: Container,
     context: &'a Removal<'a>,
     releases: HashMap<String, Option<Keeper>>,
     owners: HashMap<ObjectRef, Option<Object>>,
 }
 
 impl<'a> Search<'a> {
-    fn new(writer: &'a Writer<'a>, context: &'a Removal<'a>) -> Self {
-        Self { writer, context, releases: HashMap::new(), owners: HashMap::new() }
+    fn new(writer: &'a Writer<'a>, container: &Object, context: &'a Removal<'a>) -> Self {
+        let container = Container::new(container, &writer.call.urn);
+        Self { writer, container, context, releases: HashMap::new(), owners: HashMap::new() }
     }
 
     async fn keeper(&mut self, object: &Object) -> Result<Option<Keeper>, Error> {
         let mut object = object.clone();
         for _ in 0..MOST_OWNERS {
             match contents::sign(&object) {
-                Sign::Kept(keeper) => return Ok(Some(keeper)),
+                Sign::Kept(keeper) => return Ok(self.container.keeper(&object, keeper)),
                 Sign::OfRelease(id) if Some(id.as_str()) == self.context.release => {
                     let stays = self.context.is_side_effect || object.annotation(RESOURCE_POLICY) == Some("keep");
-                    return Ok(stays.then_some(Keeper::Release { id, is_of_pulumi: false }));
+                    return Ok(stays.then_some(Keeper::Release { id, may_be_own: false }));
                 }
                 Sign::OfRelease(id) => return self.release(id).await,
                 // What hangs on a Pod or an Ingress, such as a report or a certificate, can be made again.
@@ -176,9 +178,9 @@ impl<'a> Search<'a> {
 
     async fn release(&mut self, id: String) -> Result<Option<Keeper>, Error> {
         if !self.releases.contains_key(&id) {
-            let unseen = || Some(Keeper::Release { id: id.clone(), is_of_pulumi: true });
+            let unseen = || Some(Keeper::Release { id: id.clone(), may_be_own: true });
             let keeper = match self.writer.newest_record(&id).await {
-                Ok(Some(newest)) => contents::release_keeper(&id, &newest),
+                Ok(Some(newest)) => self.container.release_keeper(&id, &newest),
                 Ok(None) if self.writer.provider.settings.helm.driver.as_deref() == Some("sql") => unseen(),
                 Ok(None) => None,
                 Err(error) if error.is_forbidden() => unseen(),

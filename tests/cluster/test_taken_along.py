@@ -295,3 +295,30 @@ def test_what_a_killed_provider_has_declared_still_counts(sandbox, plugin, api):
     new.plugin.process.wait()
     drop(old, run)
     assert api.get("ConfigMap", "settings")
+
+
+@pytest.mark.parametrize("route", ["release"])
+def test_a_namespace_is_refused_for_what_shows_another_stacks_name(sandbox, plugin, api, inner, route):
+    resource = plugin.create(container(inner))
+    write_chart(sandbox.directory / "shop", config_map())
+    given = (secret(inner),) if route == "object" else ({"chart": "shop", "namespace": inner}, "shop", RELEASE)
+    theirs = sandbox.plugin().resource(*given)
+    theirs.urn = theirs.urn.replace(":dev::", ":prod::")
+    theirs.create()
+    with pytest.raises(RpcFailure, match="is not deleted, because"):
+        resource.delete()
+    theirs.delete()
+    resource.delete()
+    assert not stays(api, "Namespace", inner)
+
+
+def test_an_imported_namespace_stays_for_what_may_have_been_imported_with_it(plugin, api, inner):
+    imported = [plugin.resource(it) for it in (container(inner), with_metadata(config_map(a="1"), namespace=inner))]
+    for resource, id in zip(imported, (inner, f"{inner}/settings"), strict=True):
+        api.create(resource.program, manager="kubectl-create")
+        resource.id = id
+        resource.refresh()
+    for resource in imported:
+        assert stays(api, "Namespace", inner)
+        resource.delete()
+    assert not stays(api, "Namespace", inner)
