@@ -219,23 +219,27 @@ impl<'a> Guard<'a> {
         let is_proven = || whereabouts.is_proven.load(Relaxed);
         // As a rule the first proves it for all.
         whereabouts.first_look.get_or_init(|| sight(writer, resource).map(drop)).await;
-        let mut sighting = if is_proven() { Sighting::Itself } else { sight(writer, resource).await? };
+        let sighting = match if is_proven() { Sighting::Itself } else { sight(writer, resource).await? } {
+            // What a Patch is for is someone else's to make again.
+            Sighting::Successor if self.is_patch => Sighting::Unknown,
+            sighting => sighting,
+        };
+        let weigh = |others| {
+            by_evidence(&Evidence {
+                stored: resource.stored.as_ref(),
+                here: &here.identity,
+                sighting: if is_proven() { Sighting::Itself } else { sighting },
+                is_cluster_younger: resource.witness.is_older_than(&here),
+                others,
+            })
+        };
         if !matches!(sighting, Sighting::Itself | Sighting::Restored | Sighting::Rival) {
+            whereabouts.suspect(weigh(None));
             time::sleep_until(*whereabouts.patience.get_or_init(|| Instant::now() + OTHERS_PATIENCE)).await;
             let others = whereabouts.met();
             join_all(others.iter().map(|it| sight(writer, it)).collect::<Vec<_>>()).await;
-            // What a Patch is for is someone else's to make again.
-            if sighting == Sighting::Successor && self.is_patch {
-                sighting = Sighting::Unknown;
-            }
         }
-        let verdict = by_evidence(&Evidence {
-            stored: resource.stored.as_ref(),
-            here: &here.identity,
-            sighting: if is_proven() { Sighting::Itself } else { sighting },
-            is_cluster_younger: resource.witness.is_older_than(&here),
-            others: whereabouts.verdict(),
-        });
+        let verdict = weigh(whereabouts.verdict());
         if verdict == Verdict::Other || sighting == Sighting::Restored {
             whereabouts.conclude(verdict);
         }

@@ -32,6 +32,7 @@ pub struct Whereabouts {
     asking: Mutex<Option<Asking>>,
     met: Mutex<Vec<Arc<Met>>>,
     verdict: Mutex<Option<Verdict>>,
+    suspicion: Mutex<Option<Verdict>>,
     /// An object has been found by its UID, so the others need not be looked for.
     pub is_proven: AtomicBool,
     pub first_look: OnceCell<()>,
@@ -86,7 +87,15 @@ impl Whereabouts {
         }
     }
 
+    /// What one resource's own evidence suggests. It counts for the others unless there is something firmer.
+    pub fn suspect(&self, verdict: Verdict) {
+        let mut known = self.suspicion.lock();
+        if *known != Some(Verdict::Other) && verdict != Verdict::Same {
+            *known = Some(verdict);
+        }
+    }
+
     pub fn verdict(&self) -> Option<Verdict> {
-        *self.verdict.lock()
+        self.verdict.lock().or(*self.suspicion.lock())
     }
 }
