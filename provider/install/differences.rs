@@ -105,7 +105,7 @@ pub const ON_SWITCHING: &[Difference] = &[
         },
     },
     Difference {
-        text: "A run was killed while it updated these. If a workload has that write, the next update writes it again, \
+        text: "A run was killed while it updated these. If the cluster has that write, the next update writes it again, \
                even with the program unchanged. To keep the write, put it in the program.",
         applies_to: |it| it.is_interrupted && object(it).is_some_and(|it| unrecorded::is_looked_for(&it.gvk())),
     },

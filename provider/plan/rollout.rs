@@ -30,8 +30,7 @@ impl Rollouts {
         let Some(mut before) = before.filter(|it| !it.kind().is_empty()).cloned() else { return self };
         normalize(&mut before);
         let is_ours = |field: &str, key: &str| {
-            let owners = ownership::owning_entries(&now.live, now.live.value(), &PropertyPath::of_keys(&[field, key]));
-            now.live.value()[field][key].is_null() || owners.iter().any(|(it, _)| ownership::is_ours(it, now.manager()))
+            now.live.value()[field][key].is_null() || is_written_by(now.manager(), &now.live, field, key)
         };
         let keys = differing_keys(&before, &now.inputs, is_ours);
         if !keys.is_empty() {
@@ -89,6 +88,17 @@ pub fn changed_keys(old: &State, new: &Object, ignored: &[PropertyPath]) -> Opti
         old.live.value()[field][key] != new.value()[field][key] && !ignored.iter().any(|it| it.covers(&path))
     };
     DATA.iter().all(|field| !is_unknown(&new.value()[field])).then(|| differing_keys(&old.inputs, new, counts))
+}
+
+/// The keys that an update puts back, after a killed run has changed them.
+pub fn undone_keys(old: &State, new: &Object, live: &Object) -> BTreeSet<String> {
+    let is_set = |field: &str, key: &str| !new.value()[field][key].is_null();
+    differing_keys(live, new, |field, key| is_set(field, key) || is_written_by(old.manager(), live, field, key))
+}
+
+fn is_written_by(manager: &str, live: &Object, field: &str, key: &str) -> bool {
+    let owners = ownership::owning_entries(live, live.value(), &PropertyPath::of_keys(&[field, key]));
+    owners.iter().any(|(entry, _)| ownership::is_ours(entry, manager))
 }
 
 fn differing_keys(old: &Object, new: &Object, counts: impl Fn(&str, &str) -> bool) -> BTreeSet<String> {

@@ -5,13 +5,14 @@ use serde_json::{Value, json};
 use super::state::State;
 use crate::{
     fields::merge,
-    object::{Gvk, Object, template},
+    kinds::replacement::is_config,
+    object::{Gvk, Object, json::text, template},
     ownership::{entries, is_direct, our_fields},
 };
 
-/// A Job's template cannot change in place.
+/// Those whose update waits for a rollout. A Job's template cannot change in place.
 pub fn is_looked_for(gvk: &Gvk) -> bool {
-    template::path(gvk).is_some() && !matches!(gvk.kind.as_str(), "Job" | "Pod")
+    is_config(gvk) || (template::path(gvk).is_some() && !matches!(gvk.kind.as_str(), "Job" | "Pod"))
 }
 
 /// As much of an object as [`has_write`] reads.
@@ -25,14 +26,15 @@ pub fn trim(live: &Object) -> Object {
 /// The server dates a manager's entry whenever that manager changes something, and at no other time.
 pub fn has_write(state: &State, live: &Object) -> bool {
     let stored = &state.live;
-    let is_known = |entry: &Value| {
-        entries(stored).iter().any(|it| ["manager", "operation", "time"].iter().all(|key| it[key] == entry[key]))
-    };
     let is_own = |entry: &&Value| entry["manager"] == state.manager() && is_direct(entry) && entry["time"].is_string();
-    let is_newer = live.generation() > stored.generation() && !entries(stored).is_empty();
+    let is_later = |entry: &Value| {
+        let mut earlier = entries(stored).iter().filter(is_own).filter(|it| it["operation"] == entry["operation"]);
+        earlier.all(|it| text(&it["time"]) < text(&entry["time"]))
+    };
+    let is_newer = live.generation().is_none_or(|now| Some(now) > stored.generation()) && !entries(stored).is_empty();
     is_looked_for(&stored.gvk())
         && live.uid() == stored.uid()
-        && (state.has_unrecorded_write || (is_newer && !entries(live).iter().filter(is_own).all(is_known)))
+        && (state.has_unrecorded_write || (is_newer && entries(live).iter().filter(is_own).any(is_later)))
 }
 
 /// The live object without what such a write has added, which a three-way merge would take for someone else's.

@@ -1,22 +1,30 @@
 //! The fields of a resource that the server would drop. They stay in its inputs, by which a later run knows that they
 //! are not new, and are left out of what is sent.
 
+use std::time::Duration;
+
+use tokio::time::{self, Instant};
+
 use super::{memory::MEMORY, operation::Operation};
 use crate::{
     call::Call,
+    cluster::Cluster,
     fields::prune::remove_paths,
     kinds::{
         api_types::is_built_in,
         lint::{Lints, UnknownField},
     },
-    object::Object,
+    object::{Gvk, Object},
     plan::{drift, state::State, strays},
     provider::Provider,
     write::{
         Writer,
-        dropped_fields::{DroppedFields, Strictness},
+        dropped_fields::{DroppedFields, REGISTRATION_GRACE, Strictness},
+        retry::DEPENDENCY_PATIENCE,
     },
 };
+
+const POLL: Duration = Duration::from_millis(200);
 
 fn strictness(call: &Call) -> Strictness<'static> {
     let is_of_chart = call.urn.as_str().split("::").nth(2).is_some_and(|types| types.contains("kubernetes:helm.sh/"));
@@ -52,6 +60,9 @@ pub async fn check_write(operation: &mut Operation<'_>, old: Option<&State>) -> 
     let is_custom = !is_built_in(&new.gvk());
     let is_suspect = is_custom || !Lints::of(new).unknown_fields.is_empty();
     let (true, Ok(cluster)) = (is_suspect, operation.cluster()) else { return Ok(()) };
+    if is_custom && old.is_none() && !preview {
+        call.cancel.run_until_cancelled(until_served(provider, &cluster, &new.gvk())).await;
+    }
     let before = match old {
         Some(old) => Some(strays::last_declared(old, new)),
         None => MEMORY.had_dropped_fields(&call.urn).then(|| new.clone()),
@@ -65,4 +76,14 @@ pub async fn check_write(operation: &mut Operation<'_>, old: Option<&State>) -> 
     dropped.iter().filter(is_news).for_each(|field| warn(call, field));
     operation.dropped = dropped.into_iter().map(|it| it.path).collect();
     Ok(())
+}
+
+/// An object cannot be checked before the CRD that the same run creates.
+async fn until_served(provider: &Provider, cluster: &Cluster, gvk: &Gvk) {
+    let began = Instant::now();
+    while cluster.resolve(gvk).await.is_err_and(|error| error.is_unknown_kind())
+        && began.elapsed() < if provider.is_crd_changing(gvk) { DEPENDENCY_PATIENCE } else { REGISTRATION_GRACE }
+    {
+        time::sleep(POLL).await;
+    }
 }

@@ -79,6 +79,7 @@ pub async fn update(provider: &Provider, call: &Call, request: UpdateRequest) ->
     {
         old.state.live.set(&["metadata", "uid"], regrown.uid());
     }
+    Box::pin(config::resume(&mut operation, &cluster, &old.state)).await?;
     let restart = Box::pin(Restart::owed(&operation, &cluster, &old.state)).await?;
     let _announcement = provider.waiter()?.announce(&operation.inputs.object);
 
@@ -151,6 +152,8 @@ async fn preview(mut operation: Operation<'_>, old: Previous) -> Result<Properti
         operation.inputs.object = sent;
     }
     if let Ok(cluster) = operation.cluster() {
+        // The dry run has said what it can of a cluster that does not answer.
+        Box::pin(config::resume(&mut operation, &cluster, &old.state)).await.ok();
         let reasons = Box::pin(config::roll(&mut operation, &cluster, (&old.state, &old.ignored), None)).await;
         reasons.iter().for_each(|reason| operation.call.reporter.warn(reason));
     }

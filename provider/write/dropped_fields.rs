@@ -55,30 +55,34 @@ impl Writer<'_> {
         new: &Object,
         strictness: Strictness<'_>,
     ) -> Result<Vec<UnknownField>, DroppedFields> {
-        let mut dropped = self.dropped_fields(new).await;
+        let mut dropped = self.dropped_fields(old, new).await;
         if !is_built_in(&new.gvk()) && dropped.iter().any(|it| it.is_added(old, new)) {
             self.call.cancel.run_until_cancelled(time::sleep(REGISTRATION_GRACE)).await;
-            dropped = self.dropped_fields(new).await;
+            dropped = self.dropped_fields(old, new).await;
         }
         let refuses = self.provider.settings.reject_unknown_resources != Some(false);
         refusal(&dropped, old, new, strictness).filter(|_| refuses).map_or(Ok(dropped), Err)
     }
 
-    /// Only those that the cluster confirms. A built-in kind with no unknown field costs no request, and custom kinds
+    /// A built-in kind with no unknown field costs no request, and custom kinds
     /// cost one for each group and version.
-    async fn dropped_fields(&self, object: &Object) -> Vec<UnknownField> {
-        self.call.cancel.run_until_cancelled(Box::pin(self.ask_for_dropped(object))).await.unwrap_or_default()
+    async fn dropped_fields(&self, old: Option<&Object>, object: &Object) -> Vec<UnknownField> {
+        self.call.cancel.run_until_cancelled(Box::pin(self.ask_for_dropped(old, object))).await.unwrap_or_default()
     }
 
-    async fn ask_for_dropped(&self, object: &Object) -> Vec<UnknownField> {
+    async fn ask_for_dropped(&self, old: Option<&Object>, object: &Object) -> Vec<UnknownField> {
         let (gvk, mut unknown) = (object.gvk(), Lints::of(object).unknown_fields);
         let is_custom = !is_built_in(&gvk) && Scope::built_in(&gvk).is_none();
         if unknown.is_empty() && !is_custom {
             return unknown;
         }
-        let Ok(document) = self.cluster.openapi(&gvk).await else { return Vec::new() };
+        let document = self.cluster.openapi(&gvk).await.ok().flatten();
         let published = document.as_deref().and_then(|it| Some((it, schema::in_document(it, &gvk)?)));
-        unknown.retain(|field| published.map_or(is_custom, |(it, _)| !schema::is_declared(it, &gvk, &field.path)));
+        unknown.retain(|field| match published {
+            Some((document, _)) => !schema::is_declared(document, &gvk, &field.path),
+            // The cluster may be newer than the table, and have accepted the field before.
+            None => field.is_added(old, object),
+        });
         // A preview has not written the CRD that the object is meant for.
         let is_changing = self.provider.is_crd_changing(&gvk);
         if !is_custom || (self.dry_run && is_changing) {

@@ -7,7 +7,7 @@ use tokio::time::{self, Instant};
 use crate::call::Call;
 
 /// How long to wait for a namespace or a CRD that something else is still creating.
-const DEPENDENCY_PATIENCE: Duration = Duration::from_secs(30);
+pub const DEPENDENCY_PATIENCE: Duration = Duration::from_secs(30);
 /// The API server takes a moment to serve a CRD's new schema.
 const SCHEMA_PATIENCE: Duration = Duration::from_secs(6);
 const FIRST_PAUSE: Duration = Duration::from_millis(100);

@@ -184,6 +184,17 @@ def test_a_run_that_ends_between_the_edit_and_the_restart_is_finished_by_the_nex
     assert restarts(api, "web") == 1 and next_run(order) == []
 
 
+def test_going_back_after_a_killed_edit_restores_the_data_and_restarts_its_reader(sandbox, plugin, api):
+    settings, web = plugin.create(config_map(mode="one")), plugin.create(reader("web", "mode"))
+    stored = settings.inputs, settings.outputs
+    settings.update(config_map(mode="bad", added="bad"))
+    settings.inputs, settings.outputs = stored
+    settings.plugin = web.plugin = sandbox.plugin()
+    assert web.diff()["changes"] == "DIFF_NONE" and settings.diff(config_map(mode="one"))["changes"] == "DIFF_SOME"
+    assert settings.update(config_map(mode="one")).outputs["data"] == {"mode": "one"} and restarts(api, "web") == 2
+    assert settings.diff()["changes"] == "DIFF_NONE"
+
+
 def test_an_edit_that_never_reached_the_state_restarts_after_a_refresh(sandbox, api):
     api.create(user("web"))
     settings = sandbox.plugin(env=ROLLING).create(config_map(mode="one"))

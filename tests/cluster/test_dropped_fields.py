@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from harness import RpcFailure, config_map, deployment, eventually
+from harness import RpcFailure, background, config_map, deployment, eventually
 from harness.manifests import definition, of_kind
 
 CHILD_OF_CHART = "kubernetes:helm.sh/v4:Chart$kubernetes:apps/v1:Deployment"
@@ -85,6 +85,14 @@ def test_a_custom_resource_is_held_to_its_definition_as_it_is_now(sandbox, api, 
     older = sandbox.plugin(env=LENIENT, enableServerSideApply=server_side).create(of_kind(kind, "a", spec={"stray": 1}))
     older.plugin = plugin
     assert older.update(of_kind(kind, "a", spec={"stray": 1, "size": 2})).outputs["spec"] == {"size": 2}
+
+
+def test_an_object_that_comes_just_before_its_definition_is_checked_too(sandbox, plugin, namespace):
+    crd = definition(f"{namespace}.test", schema={"type": "object", "properties": {"size": {"type": "integer"}}})
+    sandbox.delete_later(crd["kind"], crd["metadata"]["name"])
+    creation = background(plugin.resource(of_kind(f"{namespace}.test/v1/Widget", szie=1)).create)
+    plugin.create(crd)
+    assert "unknown field szie" in str(creation.exception())
 
 
 def test_a_sound_object_costs_no_request(plugin, deployer):

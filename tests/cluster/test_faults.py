@@ -194,9 +194,13 @@ def test_an_update_whose_outcome_is_unknown_is_made_again(sandbox, plugin, relay
 
 def test_a_field_that_the_cluster_took_is_kept_while_its_schema_cannot_be_read(plugin, relay):
     relay.choose = lambda _: refuse(403, "Forbidden")
-    resource = plugin.resource(config_map() | {"newer": 1, "typo": 1})
-    checked = resource.check(olds=config_map() | {"newer": 1})
-    assert "newer" in checked and "typo" not in checked
+    resource = plugin.resource(config_map() | {"newer": 1})
+    inputs = resource.check()
+    resource.id, resource.inputs, resource.outputs = "settings", inputs, inputs | {"__inputs": inputs}
+    resource.outputs["__wholeInputs"] = True
+    assert list(resource.diff(config_map() | {"newer": 2})["detailedDiff"]) == ["newer"]
+    with pytest.raises(RpcFailure, match="unknown field typo"):
+        resource.diff(config_map() | {"newer": 1, "typo": 1})
 
 
 def test_a_wait_names_the_related_kind_that_cannot_be_read(plugin, relay):

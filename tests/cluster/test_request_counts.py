@@ -39,8 +39,9 @@ def requests(module_sandbox):
     return requests
 
 
-def test_an_update_that_changes_nothing_only_lists_its_workloads_once(requests):
-    assert [(it.verb, it.resource) for it in requests["no change"]] == [("list", "deployments")]
+def test_an_update_that_changes_nothing_only_lists_what_a_killed_run_may_have_written(requests):
+    asked = sorted((it.verb, it.resource) for it in requests["no change"])
+    assert asked == [("list", "configmaps"), ("list", "deployments"), ("list", "secrets")]
 
 
 @pytest.mark.parametrize(

@@ -19,7 +19,7 @@ def test_an_automatic_name_is_kept_beside_generate_name(sandbox, plugin, tmp_pat
 
 
 @pytest.mark.parametrize("server_side", [True, False], ids=["server-side", "client-side"])
-def test_a_new_secret_mark_rewrites_the_state_without_a_request(sandbox, deployer, server_side):
+def test_a_new_secret_mark_rewrites_the_state_without_a_write(sandbox, deployer, server_side):
     def program(value):
         return deployment(replicas=0, env=[{"name": "TOKEN", "value": value}])
 
@@ -32,7 +32,7 @@ def test_a_new_secret_mark_rewrites_the_state_without_a_request(sandbox, deploye
     for outputs in (resource.preview(marked), resource.update(marked).outputs):
         assert all(is_secret(it["spec"]["template"]["spec"]["containers"]) for it in (outputs, outputs["__inputs"]))
     assert resource.diff()["changes"] == "DIFF_NONE"
-    assert deployer.requests() == []
+    assert [request.verb for request in deployer.requests()] == ["list"]
 
 
 def test_a_new_secret_mark_does_not_turn_a_failed_wait_into_a_success(plugin, deployer):

@@ -2,6 +2,7 @@
 
 use crate::{
     call::Call,
+    kinds::replacement::{is_config, rolls_on_change},
     plan::{state::State, unrecorded},
     provider::Provider,
     resource::memory::MEMORY,
@@ -10,7 +11,10 @@ use crate::{
 /// It says no if the cluster cannot be asked.
 pub async fn has_unrecorded_write(provider: &Provider, call: &Call, state: &State) -> bool {
     let stored = state.live.reference();
-    let (true, Ok(cluster)) = (unrecorded::is_looked_for(&stored.gvk), provider.cluster()) else { return false };
+    let may_wait = !is_config(&stored.gvk) || rolls_on_change(&state.inputs, &provider.settings);
+    let (true, Ok(cluster)) = (may_wait && unrecorded::is_looked_for(&stored.gvk), provider.cluster()) else {
+        return false;
+    };
     if state.has_unrecorded_write {
         return true;
     }

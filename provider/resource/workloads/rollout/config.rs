@@ -8,8 +8,8 @@ use tokio::time::Instant;
 use super::{is_child, restart, users};
 use crate::{
     call::Call,
-    cluster::Cluster,
-    kinds::replacement::OnNewData,
+    cluster::{self, Cluster},
+    kinds::replacement::{OnNewData, is_config},
     object::{Object, ObjectRef, annotation::ROLL_ON_CONFIG_CHANGE},
     ownership::{
         rollouts::{ConfigChange, Rollouts},
@@ -23,7 +23,7 @@ use crate::{
     property::PropertyPath,
     provider::Provider,
     readiness::{self, Goal},
-    resource::operation::Operation,
+    resource::{operation::Operation, workloads::killed},
     terminal::some_of,
     write::random_name,
 };
@@ -56,6 +56,20 @@ pub async fn warn_of_outage(call: &Call, cluster: &Cluster, config: &ObjectRef, 
              next:  {next}"
         ));
     }
+}
+
+/// Before the write of an update. Workloads may have restarted for the data of a killed run, which the state lacks.
+pub async fn resume(operation: &mut Operation<'_>, cluster: &Cluster, old: &State) -> Result<(), cluster::Error> {
+    let Operation { provider, call, inputs, rollouts, .. } = operation;
+    if is_config(&old.live.gvk())
+        && killed::has_unrecorded_write(provider, call, old).await
+        && let Some(live) = cluster.get(&old.live.reference()).await?
+        && let keys = rollout::undone_keys(old, &inputs.object, &live)
+        && !keys.is_empty()
+    {
+        rollouts.change = Some(ConfigChange::after(rollouts.change.take(), &live, random_name("change"), Some(keys)));
+    }
+    Ok(())
 }
 
 /// After the write of an update, and in its preview. Returns why it is not finished.
