@@ -11,6 +11,8 @@ slow-test-inputs: cargo $(BIN)/pulumi-current $(BIN)/pulumi-language-yaml $(GO_P
 	cd tests/languages/go && go build -buildvcs=false -o /dev/null
 	cargo fetch --locked
 	"$(BIN)/python" tools/dist.py --programs-only --target "$$(rustc --print host-tuple)"
+	install -D target/bundled/linux-$$(go env GOARCH)/helm "$(TOOLS)/shipped/helm"
+	cd tests/cert-manager && go mod download github.com/cert-manager/cert-manager
 
 # These two go beside the pinned `pulumi`, where an engine looks for its language hosts.
 engine_version = $(shell cd tests/engine && go list -m -f '{{.Version}}' github.com/pulumi/pulumi/pkg/v3)

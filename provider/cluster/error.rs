@@ -84,6 +84,10 @@ impl Error {
         matches!(self, Self::UnknownKind(_))
     }
 
+    pub fn is_invalid_name(&self) -> bool {
+        matches!(self, Self::InvalidName { .. })
+    }
+
     pub fn is_uncertain(&self) -> bool {
         matches!(self, Self::Uncertain(_))
     }

@@ -10,10 +10,12 @@ use crate::{
         Capabilities, Template,
         chart::{Rendered, discover, locate, parity, render, unknown, values},
     },
+    manifest::Manifest,
     object::annotation::RESOURCE_POLICY,
     property::value,
     provider::Provider,
     report::Reporter,
+    revision::hook::{self, Action},
 };
 
 pub(super) async fn gather(
@@ -32,6 +34,7 @@ pub(super) async fn gather(
     }
 
     let chart = locate::chart(&provider.helm, inputs).await.map_err(Error::of("unable to load the chart"))?;
+    chart.require_current_dependencies()?;
     if chart.contents.deprecated {
         call.reporter.warn(format!("Using a deprecated Helm chart ({})", chart.contents.name));
     }
@@ -85,6 +88,17 @@ pub(super) async fn gather(
     if inputs.flag("includeHooks") && is_live {
         let digest = Sha256::new_with_prefix(&chart.contents.digest).chain_update(values.plain.to_string()).finalize();
         let digest = is_complete.then(|| hex::encode(digest));
+        if let Some(digest) = digest.as_ref().filter(|_| chart.contents.may_ask_operation)
+            && due_hooks::is_upgraded(monitor, digest).await?
+        {
+            // Only its hooks are taken, since the objects would change for no reason of the program's.
+            let as_upgrade = render(&provider.helm, Template { is_upgrade: true, ..template }, "", &[]).await?;
+            let is_upgrade_hook =
+                |it: &Manifest| Action::Upgrade.events().iter().any(|event| hook::runs_on(&it.object, event));
+            let due: Vec<_> = as_upgrade.hooks.into_iter().filter(is_upgrade_hook).collect();
+            rendered.hooks.retain(|it| !due.iter().any(|other| hooks::label(other) == hooks::label(it)));
+            rendered.hooks.extend(due);
+        }
         due_hooks::select((provider.cluster()?, monitor), reporter, &mut rendered, namespace, digest).await?;
     }
     let Rendered { objects: mut manifests, hooks } = rendered;

@@ -3,7 +3,7 @@
 //! The children's state is out of a component's sight, so it goes by the cluster and by a record in its own outputs.
 
 use serde::{Deserialize, Serialize};
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::{Error, Monitor, hooks};
 use crate::{
@@ -18,6 +18,8 @@ use crate::{
 };
 
 const OUTPUT: &str = "__hooks";
+/// The digest of the chart and its values when they were first seen. Empty once they have changed.
+const INSTALLED: &str = "__installed";
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(untagged)]
@@ -43,7 +45,17 @@ impl Record {
 /// New outputs replace all the old ones, also in an update that leaves the hooks out.
 pub async fn keep_record(monitor: &impl Monitor) -> Result<(), Error> {
     Record::earlier(monitor).await?.iter().for_each(|record| record.store(monitor));
+    if let installed @ Value::String(_) = &monitor.outputs().await?[INSTALLED] {
+        monitor.set_outputs(json!({INSTALLED: value::secret(installed.clone())}));
+    }
     Ok(())
+}
+
+/// Whether the chart or its values have changed since the install, so that Helm would have upgraded it.
+pub async fn is_upgraded(monitor: &impl Monitor, digest: &str) -> Result<bool, Error> {
+    let is_upgraded = monitor.outputs().await?[INSTALLED].as_str().is_some_and(|installed| installed != digest);
+    monitor.set_outputs(json!({INSTALLED: value::secret(if is_upgraded { "" } else { digest }.into())}));
+    Ok(is_upgraded)
 }
 
 /// What the cluster shows.

@@ -21,7 +21,7 @@ pub trait Monitor: Sync {
     /// The component's own outputs, as an earlier update set them.
     fn outputs(&self) -> impl Future<Output = Result<Value, Error>> + Send;
 
-    /// What is to be registered as its outputs, in place of none.
+    /// Adds to what is to be registered as its outputs.
     fn set_outputs(&self, outputs: Value);
 
     /// The engine takes this for the component's end, and runs its `afterCreate` hooks. Only the first call counts.

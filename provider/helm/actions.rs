@@ -1,45 +1,9 @@
-//! Finds the actions of a Go template, and the names in them, such as `$.Values.image`.
+//! Finds the names in the actions of a Go template, such as `$.Values.image`.
 
 use std::ops::Range;
 
-/// Each without the white space that its template trims.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Piece<'a> {
-    Text(&'a str),
-    /// What stands between `{{` and `}}`.
-    Action(&'a str),
-}
-
-pub fn pieces(template: &str) -> Vec<Piece<'_>> {
-    let (mut pieces, mut rest) = (Vec::new(), 0);
-    for action in actions(template, |_| ()) {
-        let (mut text, mut code) = (&template[rest..action.start - 2], &template[action.clone()]);
-        rest = template.len().min(action.end + 2);
-        if let Some(inner) = code.strip_prefix('-').filter(|it| it.starts_with(is_space)) {
-            (text, code) = (text.trim_end_matches(is_space), inner);
-        }
-        if let Some(inner) = code.strip_suffix('-').filter(|it| it.ends_with(is_space)) {
-            (rest, code) = (template.len() - template[rest..].trim_start_matches(is_space).len(), inner);
-        }
-        pieces.extend([Piece::Text(text), Piece::Action(code.trim())]);
-    }
-    pieces.push(Piece::Text(&template[rest..]));
-    pieces
-}
-
-fn is_space(character: char) -> bool {
-    " \t\r\n".contains(character)
-}
-
 /// Text outside `{{ }}`, comments and quoted strings hold none.
 pub fn names(template: &str) -> Vec<Range<usize>> {
-    let mut found = Vec::new();
-    actions(template, |name| found.push(name));
-    found
-}
-
-/// Without their braces.
-fn actions(template: &str, mut each_name: impl FnMut(Range<usize>)) -> Vec<Range<usize>> {
     let (bytes, mut found, mut at) = (template.as_bytes(), Vec::new(), 0);
     let after = |from: usize, end: &str| template.get(from..)?.find(end).map(|found| from + found + end.len());
     let is_in_name = |byte: &u8| byte.is_ascii_alphanumeric() || b"_$.".contains(byte);
@@ -52,13 +16,12 @@ fn actions(template: &str, mut each_name: impl FnMut(Range<usize>)) -> Vec<Range
                 [quote @ (b'"' | b'\''), inner @ ..] => at + 1 + quoted_length(inner, *quote),
                 [first, ..] if is_in_name(first) => {
                     let end = at + rest.iter().take_while(|byte| is_in_name(byte)).count();
-                    each_name(at..end);
+                    found.push(at..end);
                     end
                 }
                 _ => at + 1,
             };
         }
-        found.push(start..at);
     }
     found
 }
@@ -109,15 +72,6 @@ mod tests {
         ] {
             assert!(!may_call(prose, "lookup"), "{prose}");
         }
-    }
-
-    #[test]
-    fn pieces_are_trimmed_as_their_markers_say() {
-        use Piece::{Action, Text};
-        assert_eq!(
-            pieces("a \n{{- if \"}}\" -}}\r\n b {{-3}} é{{ end"),
-            [Text("a"), Action("if \"}}\""), Text("b "), Action("-3"), Text(" é"), Action("end"), Text("")]
-        );
     }
 
     #[test]

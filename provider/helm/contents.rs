@@ -23,14 +23,14 @@ pub struct Contents {
     pub may_look_up: bool,
     /// Some file mentions `.Capabilities`, or a `Chart.yaml` a `kubeVersion`.
     pub may_ask_versions: bool,
+    /// Some file mentions `.Release.IsUpgrade` or `.Release.IsInstall`.
+    pub may_ask_operation: bool,
     /// The objects in `crds` directories that are annotated as hooks, which Helm does not take them for.
     pub false_hooks: BTreeSet<ObjectRef>,
     /// The `values.yaml` of the chart and of its subcharts, unread.
     values_files: Vec<Vec<u8>>,
     /// The quoted texts with a slash in the templates that ask `.Capabilities` about APIs.
     pub api_mentions: BTreeSet<String>,
-    /// The files of the `crds` directories.
-    crd_files: Vec<String>,
 }
 
 #[derive(Default)]
@@ -40,10 +40,10 @@ struct Scan {
     files: BTreeSet<Vec<u8>>,
     may_look_up: bool,
     may_ask_versions: bool,
+    may_ask_operation: bool,
     false_hooks: BTreeSet<ObjectRef>,
     values_files: Vec<Vec<u8>>,
     api_mentions: BTreeSet<String>,
-    crd_files: Vec<String>,
 }
 
 impl Contents {
@@ -63,10 +63,10 @@ impl Contents {
             digest: hex::encode(digest),
             may_look_up: scan.may_look_up,
             may_ask_versions: scan.may_ask_versions,
+            may_ask_operation: scan.may_ask_operation,
             false_hooks: scan.false_hooks,
             values_files: scan.values_files,
             api_mentions: scan.api_mentions,
-            crd_files: scan.crd_files,
         })
     }
 
@@ -74,12 +74,6 @@ impl Contents {
     pub fn add_defaults_to(&self, secrets: &Redactor) {
         let files = self.values_files.iter().filter(|_| !secrets.is_empty());
         files.flat_map(|file| yaml::read(file).unwrap_or_default()).for_each(|values| secrets.add_public(&values));
-    }
-
-    /// Those of the `crds` directories, of disabled subcharts too.
-    pub fn crds(&self) -> Vec<Object> {
-        let documents = self.crd_files.iter().flat_map(|text| yaml::read(text.as_bytes()).unwrap_or_default());
-        documents.map(Object::new).filter(|object| object.gvk().is_crd()).collect()
     }
 }
 
@@ -107,9 +101,10 @@ impl Scan {
             !name.ends_with(".md") && text.as_ref().is_some_and(|text| actions::may_call(text, "lookup"));
         let sign = if name == "Chart.yaml" { "kubeVersion" } else { "Capabilities" };
         self.may_ask_versions |= text.as_ref().is_none_or(|text| text.contains(sign));
+        self.may_ask_operation |=
+            text.as_ref().is_some_and(|text| text.contains(".IsUpgrade") || text.contains(".IsInstall"));
         let mut folders = path.split('/').step_by(2).skip_while(|folder| *folder == "charts");
         let is_in_crds = folders.next() == Some("crds");
-        self.crd_files.extend(text.clone().filter(|_| is_in_crds));
         if let Some(text) = text.as_ref().filter(|text| text.contains("APIVersions") || text.contains("apiVersions")) {
             let is_api = |it: &&str| it.contains('/') && !it.contains(char::is_whitespace);
             self.api_mentions.extend(text.split(['"', '`']).filter(is_api).map(str::to_owned));

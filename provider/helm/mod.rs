@@ -3,28 +3,29 @@
 pub mod actions;
 mod api_versions;
 mod archive;
-mod cache;
 pub mod chart;
 mod contents;
+mod downloads;
+mod dry_run;
 mod fingerprint;
-mod history;
-mod operate;
+mod options;
 mod plugin;
 mod pull;
+mod sql;
 mod template;
-mod tuning;
 
-use std::{collections::HashMap, path::PathBuf, sync::OnceLock};
+use std::{collections::HashMap, path::PathBuf};
 
 pub use archive::File;
-pub use cache::exact;
 pub use chart::open::{Chart, Dependencies};
 pub use contents::Contents;
-pub use history::{Release, Revision};
-pub use operate::{Action, Options};
+pub use downloads::exact;
+pub use dry_run::DryRun;
+pub use options::Options;
 pub use pull::{Remote, Repository};
 use secrecy::{ExposeSecret, SecretString};
 use semver::Version;
+pub use sql::Database;
 pub use template::{Capabilities, INTERCEPT, INTERCEPTED, Template};
 use tokio::sync::OnceCell;
 
@@ -58,21 +59,21 @@ const CLUSTER_VARIABLES: [&str; 9] = [
 pub struct Helm {
     /// A path, or a name on `PATH`.
     pub program: String,
+    driver: Option<String>,
     environment: Environment,
     /// Where the objects of its charts go, unless that is a directory.
     cluster: Option<Cluster>,
     variables: Vec<(&'static str, Option<String>)>,
     version: OnceCell<Version>,
     paths: OnceCell<HashMap<String, String>>,
-    downloads: cache::Downloads,
-    discovery_cache: OnceLock<Option<Scratch>>,
+    downloads: downloads::Downloads,
 }
 
 impl Helm {
     pub fn new(settings: &Settings, environment: Environment, cluster: Option<Cluster>) -> Self {
         let chosen = [
-            // Unlike the others, an inherited driver is overridden: with another one, every release would seem gone.
-            ("HELM_DRIVER", settings.helm.driver.clone().or(Some("secret".into()))),
+            // Only `Database` has Helm read records. With another driver, every command would connect to it first.
+            ("HELM_DRIVER", Some("secret".into())),
             ("HELM_PLUGINS", settings.helm.plugins_path.clone()),
             ("HELM_REGISTRY_CONFIG", settings.helm.registry_config_path.clone()),
             ("HELM_REPOSITORY_CONFIG", settings.helm.repository_config_path.clone()),
@@ -85,19 +86,19 @@ impl Helm {
         Self {
             program: settings.helm.path.clone().unwrap_or_else(|| program::locate("helm")),
             variables: chosen.into_iter().filter(|(_, value)| value.is_some()).chain(removed).collect(),
+            driver: settings.helm.driver.clone(),
             environment,
             cluster,
             version: OnceCell::new(),
             paths: OnceCell::new(),
-            downloads: cache::Downloads::default(),
-            discovery_cache: OnceLock::new(),
+            downloads: downloads::Downloads::default(),
         }
     }
 
     pub async fn version(&self) -> Result<&Version, Error> {
         let needs = |obstacle: String| Error::Needs(format!("Helm charts need Helm, but {obstacle}. {INSTALL}"));
         let ask = || async {
-            let printed = match tuning::run(&self.program, &["version", "--short"]).output().await {
+            let printed = match self.command_of_any_version(&["version", "--short"]).output().await {
                 Err(Error::NotFound { program }) if program.contains(std::path::is_separator) => {
                     return Err(needs(format!("there is no program {program}")));
                 }
@@ -125,7 +126,9 @@ impl Helm {
 
     fn command_of_any_version(&self, words: &[&'static str]) -> Run {
         let with_variable = |run: Run, (name, value): &(&str, Option<String>)| run.variable(name, value.as_ref());
-        self.variables.iter().fold(tuning::run(&self.program, words), with_variable)
+        // Go would otherwise spend a third of a short run on collecting a heap of a few megabytes.
+        let run = Run::new(&self.program, words).variable("GOGC", self.environment.get("GOGC").or(Some("400")));
+        self.variables.iter().fold(run, with_variable)
     }
 
     /// A location of Helm's, by the variable that would override it.

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use super::{Helm, tuning};
+use super::Helm;
 use crate::{
     object::yaml,
     process::{Error, Run, Scratch},
@@ -19,7 +19,6 @@ impl Helm {
         program: &str,
         arguments: &[&str],
     ) -> Result<Run, Error> {
-        let run = tuning::in_users_locale(run);
         if self.is_version_3().await? {
             let run = run.option("--post-renderer", program);
             return Ok(arguments.iter().fold(run, |run, argument| run.option("--post-renderer-args", argument)));

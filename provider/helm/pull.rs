@@ -6,11 +6,7 @@ use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
 use url::Url;
 
-use super::{
-    Chart, Contents, Helm,
-    cache::{ChartCache, exact},
-    chart::open::archive_in,
-};
+use super::{Chart, Contents, Helm, chart::open::archive_in, exact};
 use crate::{
     location,
     object::yaml,
@@ -79,11 +75,10 @@ impl Remote {
 enum Address {
     Registry(String),
     Archive(String),
-    /// In the repository of this entry of a `repositories.yaml`. An `alias` is one that Helm knows already.
+    /// In the repository of this entry of a `repositories.yaml`.
     Indexed {
         entry: Value,
         name: String,
-        alias: Option<String>,
     },
 }
 
@@ -91,40 +86,24 @@ impl Helm {
     pub async fn pull(&self, remote: &Remote) -> Result<Chart, Error> {
         let remote = &remote.without_login_in_url();
         let address = self.address(remote).await?;
-        let (text, is_versioned) = match &address {
-            Address::Registry(reference) => (reference.clone(), true),
-            Address::Archive(url) => (url.clone(), false),
-            Address::Indexed { entry, name, .. } => {
-                crate::secrets::learn_url(report::secrets(), entry["url"].as_str().unwrap_or_default());
-                report::secrets().add(entry["password"].as_str().unwrap_or_default());
-                (format!("{} {name}", entry["url"]), true)
-            }
-        };
-        // A signature is checked against the keyring of today, so a verified chart is not kept between runs.
-        let chart_cache = match is_versioned && remote.keyring.is_none() {
-            true => Some(ChartCache::new(&self.path("HELM_REPOSITORY_CACHE").await?, &text)),
-            false => None,
+        let text = match &address {
+            Address::Registry(url) | Address::Archive(url) => url.clone(),
+            Address::Indexed { entry, name } => format!("{} {name}", entry["url"]),
         };
         let turn =
             |version: &str| self.downloads.turn(&format!("{:?}", (&text, version, remote.devel, &remote.keyring)));
         let asked = turn(&remote.version);
         let mut slot = asked.lock().await;
-        if let Some(archive) = slot.clone().or_else(|| chart_cache.as_ref()?.get(&remote.version)) {
-            return Chart::downloaded(&archive);
+        if let Some(archive) = slot.as_ref() {
+            return Chart::downloaded(archive);
         }
 
         let archive = self.download(remote, address).await?;
         let version = Contents::of(&archive)?.version;
         // A registry's tag can hold a chart that calls itself another version.
         let is_mislabelled = exact(&remote.version).is_some_and(|asked| Some(asked) != exact(&version));
-        if is_mislabelled {
-            return Chart::downloaded(slot.insert(archive));
-        }
-        if let Some(chart_cache) = chart_cache {
-            chart_cache.put(&version, &archive);
-        }
         // A Release asks again for the exact version that its Check found.
-        if let Ok(mut pinned) = turn(&version).try_lock() {
+        if !is_mislabelled && let Ok(mut pinned) = turn(&version).try_lock() {
             *pinned = Some(archive.clone());
         }
         Chart::downloaded(slot.insert(archive))
@@ -139,11 +118,11 @@ impl Helm {
         } else if repo.starts_with("oci://") {
             return Ok(Address::Registry(format!("{}/{chart}", repo.trim_end_matches('/'))));
         } else if remote.repository.is_url() {
-            return Ok(Address::Indexed { entry: json!({"url": repo}), name: chart.clone(), alias: None });
+            return Ok(Address::Indexed { entry: json!({"url": repo}), name: chart.clone() });
         }
         let (alias, name) = chart.split_once('/').unwrap_or((repo, chart));
         match self.repositories().await?.into_iter().find(|entry| entry["name"] == alias) {
-            Some(entry) => Ok(Address::Indexed { entry, name: name.to_owned(), alias: Some(alias.to_owned()) }),
+            Some(entry) => Ok(Address::Indexed { entry, name: name.to_owned() }),
             None if alias.is_empty() => {
                 Err(Error::Invalid(format!("{chart:?} is no local chart, and no repository is given for it")))
             }
@@ -194,20 +173,24 @@ impl Helm {
             Address::Registry(reference) => {
                 pull.option("--registry-config", &repository.registry_config).operand(reference)
             }
-            Address::Archive(url) if repository.has_credentials() || url.contains('?') => {
-                // An index that lists the URL keeps its query off the command line.
+            Address::Archive(url) => {
+                // An index that lists the URL keeps its query off the command line, and Helm away from the machine's indexes.
                 let index = json!({"apiVersion": "v1", "entries": {"chart": [
                     {"apiVersion": "v2", "name": "chart", "version": "0.0.0", "urls": [url]},
                 ]}});
                 configuration.write("repository-index.yaml", index.to_string())?;
-                let origin = Url::parse(&url).map(|url| url.origin().ascii_serialization()).unwrap_or_default();
-                privately(pull, &configuration, json!({"url": origin}), repository)?.operand(format!("{ALIAS}/chart"))
+                let origin =
+                    |url: &str| Url::parse(url).map(|url| url.origin().ascii_serialization()).unwrap_or_default();
+                // The login and the certificates of the user's repository go with the archives below it.
+                let is_above = |entry: &Value| {
+                    let base = entry["url"].as_str().unwrap_or_default().trim_end_matches('/');
+                    url.strip_prefix(base).is_some_and(|rest| !base.is_empty() && rest.starts_with('/'))
+                };
+                let known = self.repositories().await.unwrap_or_default().into_iter().find(is_above);
+                privately(pull, &configuration, known.unwrap_or(json!({"url": origin(&url)})), repository)?
+                    .operand(format!("{ALIAS}/chart"))
             }
-            Address::Archive(url) => pull.operand(url),
-            Address::Indexed { name, alias: Some(alias), .. } if !repository.has_credentials() => {
-                pull.operand(format!("{alias}/{name}"))
-            }
-            Address::Indexed { entry, name, .. } => {
+            Address::Indexed { entry, name } => {
                 // Credentials cannot be found in a URL that does not parse, so none of it is shown.
                 let url = entry["url"].as_str().filter(|url| Url::parse(url).is_ok_and(|url| url.has_host()));
                 let shown = url.map(location::shown).unwrap_or_default();
@@ -223,8 +206,11 @@ impl Helm {
     }
 }
 
-/// Gives Helm a configuration in which `entry`, with the options of `repository`, is the only repository.
+/// Gives Helm a configuration in which `entry`, with the options of `repository`, is the only repository. So no result
+/// depends on the indexes that the machine has cached.
 fn privately(run: Run, configuration: &Scratch, mut entry: Value, repository: &Repository) -> Result<Run, Error> {
+    crate::secrets::learn_url(report::secrets(), entry["url"].as_str().unwrap_or_default());
+    report::secrets().add(entry["password"].as_str().unwrap_or_default());
     let options = [
         ("name", ALIAS.into()),
         ("username", repository.username.as_str().into()),

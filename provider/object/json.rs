@@ -66,6 +66,16 @@ pub fn check_nesting(value: &Value) -> Result<(), JsonError> {
     if fits(value, MAX_DEPTH) { Ok(()) } else { Err(JsonError::TooDeep) }
 }
 
+/// Maps merge, and anything else replaces. A null stays, since it can mean a removal.
+pub fn overlay(base: &mut Value, top: Value) {
+    match (base, top) {
+        (Value::Object(base), Value::Object(top)) => {
+            top.into_iter().for_each(|(key, item)| overlay(base.entry(key).or_insert(Value::Null), item));
+        }
+        (base, top) => *base = top,
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

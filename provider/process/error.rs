@@ -33,24 +33,8 @@ impl Error {
         matches!(self, Self::Failed(text) if text.contains(words))
     }
 
-    /// Whether someone else has made the revision that Helm was about to make.
-    pub fn is_forestalled(&self) -> bool {
-        let phrases = ["still in use", "release: already exists", "another operation (install/upgrade/rollback)"];
-        phrases.iter().any(|words| self.says(words))
-    }
-
     /// Whether a chart's `values.schema.json` rejected the values.
     pub fn is_schema_violation(&self) -> bool {
         self.says("values don't meet the specifications of the schema")
-    }
-
-    /// Helm's wording depends on where in its polling the time ran out.
-    pub fn is_timeout(&self) -> bool {
-        ["context deadline", "timed out waiting"].iter().any(|words| self.says(words))
-    }
-
-    /// Whether Helm applied the objects and then gave up on them.
-    pub fn is_failed_wait(&self) -> bool {
-        self.is_timeout() || self.says("job is failed")
     }
 }

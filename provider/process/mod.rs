@@ -1,9 +1,9 @@
 //! Helm, Kustomize and post-renderers as child processes. A program is looked up when it is first needed.
 
-pub mod census;
 mod error;
 mod group;
 mod guard;
+pub mod identity;
 pub mod program;
 mod run;
 mod scratch;

@@ -3,6 +3,7 @@
 use std::{
     ffi::{OsStr, OsString},
     io,
+    path::Path,
     process::{ExitStatus, Stdio},
 };
 
@@ -67,6 +68,12 @@ impl Run {
             Some(value) => self.command.env(name, value),
             None => self.command.env_remove(name),
         };
+        self
+    }
+
+    /// Where the program starts.
+    pub fn within(mut self, directory: &Path) -> Self {
+        self.command.current_dir(directory);
         self
     }
 
@@ -165,6 +172,7 @@ fn keep_ends(bytes: &mut Vec<u8>) {
 /// The error that a program printed, without the warnings before it.
 fn explanation(program: &str, status: ExitStatus, stderr: &[u8]) -> String {
     let text = format!("\n{}", String::from_utf8_lossy(stderr));
+    crate::report::secrets().note_foreign(&text);
     let error =
         ["\nError: ", "\nerror: "].iter().find_map(|mark| text.split_once(mark)).map_or(&*text, |parts| parts.1);
     let lines = error.lines().filter(|line| !line.trim().is_empty() && !line.starts_with("Use --debug flag"));

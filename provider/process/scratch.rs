@@ -23,21 +23,11 @@ impl Scratch {
 
     /// With this before the random part of its name.
     pub fn named(infix: &str) -> Result<Self, Error> {
-        Self::within(&std::env::temp_dir(), infix)
-    }
-
-    /// For many small files that are written often. Only Linux has such a place, and nothing there may be left behind.
-    pub fn in_memory() -> Option<Self> {
-        let scratch = cfg!(target_os = "linux").then(|| Self::within("/dev/shm".as_ref(), ""))?;
-        scratch.ok().filter(|it| it.guard.is_some())
-    }
-
-    fn within(parent: &Path, infix: &str) -> Result<Self, Error> {
         let (mut builder, prefix) = (tempfile::Builder::new(), format!("pulumi-kubernetes-{infix}"));
         builder.prefix(&prefix);
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
-        let directory = builder.tempdir_in(parent).map_err(Error::Scratch)?;
+        let directory = builder.tempdir().map_err(Error::Scratch)?;
         Ok(Self { guard: Guard::removing(directory.path()), directory })
     }
 

@@ -1,11 +1,15 @@
 //! What one call about a Release leaves for the later ones, which the engine does not pass on.
 
-use std::{collections::HashMap, io::ErrorKind};
+use std::{
+    collections::{HashMap, HashSet},
+    io::ErrorKind,
+    sync::Arc,
+};
 
 use parking_lot::Mutex;
-use tokio::net::TcpStream;
+use tokio::{net::TcpStream, sync::OnceCell};
 
-use crate::property::Urn;
+use crate::{object::Object, property::Urn};
 
 /// What Check has learnt of a resource that is in the stack.
 #[derive(Clone, Default)]
@@ -16,14 +20,20 @@ pub struct Note {
     pub has_due_crds: bool,
 }
 
+/// The metadata of a namespace's records, unless it could not be read.
+pub type Listing = Arc<OnceCell<Option<Vec<Object>>>>;
+
 pub struct Releases {
+    listings: Mutex<HashMap<String, Listing>>,
+    /// The releases that may have changed since their namespace was listed.
+    unlisted: Mutex<HashSet<String>>,
     notes: Mutex<HashMap<String, Note>>,
     engine_address: Option<String>,
 }
 
 impl Releases {
     pub fn new(engine_address: Option<String>) -> Self {
-        Self { notes: Mutex::default(), engine_address }
+        Self { listings: Mutex::default(), unlisted: Mutex::default(), notes: Mutex::default(), engine_address }
     }
 
     pub fn note(&self, urn: &Urn) -> Note {
@@ -32,6 +42,18 @@ impl Releases {
 
     pub fn edit(&self, urn: &Urn, edit: impl FnOnce(&mut Note)) {
         edit(self.notes.lock().entry(urn.to_string()).or_default());
+    }
+
+    /// What the releases of a namespace share. It serves each of them once.
+    pub fn listing(&self, namespace: &str, id: &str) -> Option<Listing> {
+        self.unlisted
+            .lock()
+            .insert(id.to_owned())
+            .then(|| self.listings.lock().entry(namespace.to_owned()).or_default().clone())
+    }
+
+    pub fn forget_listing(&self, id: &str) {
+        self.unlisted.lock().insert(id.to_owned());
     }
 
     /// Whether an answer would be lost. The provider as a whole takes up to a second to notice that.

@@ -40,8 +40,6 @@ pub struct Register {
 #[derive(Default)]
 struct Contents {
     own: HashMap<String, Declaration>,
-    /// Deleted in this run by someone who did not wait.
-    going: Vec<ObjectRef>,
     notes: Vec<Note>,
     /// `None` without an engine.
     journal: Option<io::Result<Journal>>,
@@ -153,14 +151,6 @@ impl Register {
                 Err(error) => tracing::warn!(%error, "cannot learn the secrets of another provider"),
             }
         }
-    }
-
-    pub fn note_going(&self, objects: impl IntoIterator<Item = ObjectRef>) {
-        self.contents.lock().going.extend(objects);
-    }
-
-    pub fn going(&self) -> Vec<ObjectRef> {
-        self.contents.lock().going.clone()
     }
 
     /// Why an object must not be deleted. `cluster` is `None` for a rendered one.

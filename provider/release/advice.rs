@@ -1,9 +1,10 @@
 //! The Helm command that a user has to run, aimed at the provider's cluster and not at the shell's.
 
-use super::storage::Storage;
+use super::history::storage::Storage;
 use crate::report::shell_word;
 
-pub fn command(Storage { provider, namespace, name, .. }: &Storage<'_>, verb: &str, revision: Option<u64>) -> String {
+pub fn command(storage: &Storage<'_>, verb: &str, revision: Option<u64>) -> String {
+    let (provider, Storage { namespace, name, .. }) = (storage.provider, storage);
     let (connection, mut words) = (&provider.settings.connection, Vec::new());
     words.extend(provider.settings.helm.driver.as_ref().map(|driver| format!("HELM_DRIVER={}", shell_word(driver))));
     words.push(format!("helm {verb} {name}"));

@@ -1,9 +1,13 @@
 //! Spells out a Release's inputs, and pins the chart's version.
 
 use serde_json::Value;
+use sha2::{Digest, Sha256};
 
 use super::{
-    Error, caveats, recovery,
+    Error,
+    deploy::crds::Crds,
+    history::{recovery, storage::Storage},
+    next::Next,
     spec::{self, CHECKSUM, CHECKSUM_PREFIX, Spec},
     until_cancelled,
 };
@@ -47,7 +51,7 @@ pub async fn check(provider: &Provider, call: &Call, request: CheckRequest) -> R
         let failure = resolve(provider, &mut inputs, &request.olds).await?;
         let is_due = !request.olds.is_empty()
             && failure.is_none()
-            && caveats::has_due_crds(provider, call, &Spec::new(&inputs)?, &request.olds).await;
+            && has_due_crds(provider, call, &Spec::new(&inputs)?, &request.olds).await;
         provider.releases.edit(&call.urn, |note| note.has_due_crds = is_due);
         let masked = |(property, reason): (&str, String)| CheckFailure { property: property.to_owned(), reason };
         Ok(Checked { inputs, failures: failure.map(masked).into_iter().collect() })
@@ -106,9 +110,8 @@ async fn resolve(
         }
     };
     inputs.0.insert("version".into(), chart.contents.version.as_str().into());
-    if chart.is_local {
-        inputs.0.insert(CHECKSUM.into(), format!("{CHECKSUM_PREFIX}{}", chart.contents.digest).into());
-    }
+    let script = script_digest(spec.inputs.text("postrender")).map(|digest| format!("+{digest}")).unwrap_or_default();
+    inputs.0.insert(CHECKSUM.into(), format!("{CHECKSUM_PREFIX}{}{script}", chart.contents.digest).into());
     // An unchanged release has passed this before, and its CRDs are in the cluster.
     if inputs == olds {
         return Ok(None);
@@ -116,8 +119,28 @@ async fn resolve(
     if needs_rehearsal(&chart, &spec.values())? {
         return Ok(rehearse(provider, &spec, &chart).await.map(|reason| ("values", reason)));
     }
-    crds::shipped(&chart, &spec.values())?.iter().for_each(|crd| provider.remember_crd(crd));
+    crds::shipped(&chart, &spec.values()).iter().flatten().for_each(|crd| provider.remember_crd(crd));
     Ok(None)
+}
+
+/// Only for a script that is named by its path. A compiled program, or one on `PATH`, differs between machines.
+fn script_digest(program: &str) -> Option<String> {
+    let text = std::fs::read_to_string(program).ok().filter(|_| program.contains(std::path::is_separator))?;
+    Some(hex::encode(Sha256::digest(text.replace("\r\n", "\n"))))
+}
+
+/// Whether `upgradeHelmCrds` gives an update something to do. `olds` are the checked inputs in the stack.
+async fn has_due_crds(provider: &Provider, call: &Call, spec: &Spec, olds: &Properties) -> bool {
+    let review = async {
+        let (storage, chart) =
+            (Storage::new(provider, call, spec.namespace(), spec.name())?, spec.chart(provider).await?);
+        if !crds::has_directory(&chart)? {
+            return Ok(false);
+        }
+        let next = Next::new(&storage, spec, storage.history().await?, olds, chart).await?;
+        Ok::<_, Error>(Crds::review(&next).await?.is_due())
+    };
+    provider.settings.helm.upgrade_crds && spec.inputs.unknown_keys().next().is_none() && review.await.unwrap_or(false)
 }
 
 /// A run of Helm is most of what a small release costs.

@@ -1,62 +1,126 @@
-//! Compares new inputs with the state, so that a refresh makes outside changes show. It needs no cluster.
+//! Compares new inputs with the state, and the state with the metadata of the release's newest record.
 
 use serde_json::Value;
 
 use super::{
-    spec::{self, CHECKSUM, CHECKSUM_PREFIX},
+    Error,
+    drift::restore,
+    history::storage::{self, Storage},
+    identity,
+    spec::{self, CHECKSUM, CHECKSUM_PREFIX, Spec},
     state,
 };
 use crate::{
     call::Call,
     fields::compare::{Nulls, compare},
-    lifecycle::Failure,
-    lifecycle::{Change, ChangeKind, Diff, DiffRequest},
+    lifecycle::{Change, ChangeKind, Diff, DiffRequest, Failure},
     object::json::text,
     ownership::declaration::Stage,
     property::{Properties, PropertyPath, Segment},
     provider::Provider,
+    revision::history::Entry,
 };
 
+#[derive(Debug, thiserror::Error)]
+#[error(
+    "this Release has views under its old URN, and the engine would lose track of them\n  \
+     next:  run an update under the old name, which removes them; then rename it"
+)]
+struct RenamedWithViews;
+
+/// What an update has to do, as far as the inputs and the state tell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Need {
+    Nothing,
+    /// It makes no revision.
+    State,
+    Upgrade,
+}
+
 pub async fn diff(provider: &Provider, call: &Call, request: DiffRequest) -> Result<Diff, Failure> {
-    super::views::refuse_rename(call, &request.state)?;
-    let state = request.state.clone();
-    let diff = of_inputs(request);
-    // The engine refuses an import that shows a change.
-    let is_kept = provider.register.declaration(&call.urn).is_some_and(|it| it.stage == Stage::Kept);
-    let forced = diff.forced
-        || diff.changes.is_empty() && super::restore::is_due(provider, call, &state).await
-        || is_kept && provider.releases.note(&call.urn).has_due_crds;
+    // Without the stack and the project, whose renaming takes the views along.
+    if request.state.text(state::VIEWS).is_some_and(|owner| call.urn.as_str().splitn(3, "::").last() != Some(owner)) {
+        return Err(RenamedWithViews.into());
+    }
+    let (state, inputs) = (request.state.clone(), request.news.clone());
+    let (mut diff, need) = examine(request);
     if !diff.changes.is_empty() {
         provider.remember_release_change();
     }
-    Ok(Diff { forced, ..diff })
+    // The engine refuses an import that shows a change, and asks for a refresh's diff without a Check.
+    let is_kept = provider.register.declaration(&call.urn).is_some_and(|it| it.stage == Stage::Kept);
+    let spec = Spec::new(&inputs)?;
+    let is_due = async {
+        has_unasked_work(provider, call, &state, &inputs)
+            || is_behind(provider, call, &state).await
+            || restore::is_watched(provider, &state) && restore::is_due(provider, call, &spec, &state).await
+    };
+    diff.forced = need != Need::Nothing || is_kept && call.cancel.run_until_cancelled(is_due).await == Some(true);
+    Ok(diff)
 }
 
-fn of_inputs(request: DiffRequest) -> Diff {
-    let (diff, needs_upgrade, lacks_marks) = examine(request);
-    // With no update, the engine would keep the old outputs, in which a value that is now secret is plain.
-    Diff { forced: needs_upgrade || lacks_marks, ..diff }
+pub fn need(provider: &Provider, call: &Call, state: &Properties, old_inputs: &Properties, news: &Properties) -> Need {
+    let request =
+        DiffRequest { state: state.clone(), old_inputs: old_inputs.clone(), news: news.clone(), ..Default::default() };
+    if has_unasked_work(provider, call, state, news) { Need::Upgrade } else { examine(request).1 }
 }
 
-/// Whether an update has nothing to do but to rewrite the state.
-pub fn only_marks_differ(state: &Properties, old_inputs: &Properties, news: &Properties) -> bool {
-    without_upgrade(state, old_inputs, news) == Some(true)
+/// What `upgradeHelmCrds` and `removeReleaseDrift` add: stale CRDs, and values that a refresh has found set by hand.
+fn has_unasked_work(provider: &Provider, call: &Call, state: &Properties, news: &Properties) -> bool {
+    let values = |it: &Properties| it.0.get("values").cloned().map(crate::property::value::plain).unwrap_or_default();
+    let resets =
+        provider.settings.helm.remove_drift == Some(true) && news.get("reuseValues") != Some(&Value::Bool(true));
+    provider.releases.note(&call.urn).has_due_crds
+        || resets && !compare(&values(state), &values(news), Nulls::Absent).is_empty()
 }
 
-/// Whether the inputs and the state give Helm nothing to do.
-pub fn is_settled(state: &Properties, old_inputs: &Properties, news: &Properties) -> bool {
-    without_upgrade(state, old_inputs, news).is_some()
+/// Whether the release is pending, failed, gone or at another revision. Of a cluster that does not answer, the update of
+/// any other resource says enough.
+async fn is_behind(provider: &Provider, call: &Call, state: &Properties) -> bool {
+    let ((namespace, name), revision) = (identity(provider, "", state), revision(state));
+    let newest = async {
+        let storage = Storage::new(provider, call, namespace, name)?;
+        let list = async { storage::search(&storage, namespace, "name").await.ok() };
+        Ok::<_, Error>(match provider.releases.listing(namespace, &storage.id).filter(|_| !storage.is_in_database()) {
+            Some(shared) => shared
+                .get_or_init(|| list)
+                .await
+                .as_ref()
+                .map(|holders| holders.iter().rfind(|it| it.label("name") == Some(name)).and_then(Entry::of)),
+            None => Some(storage.entries().await?.pop()),
+        })
+    };
+    let Ok(Some(newest)) = newest.await else { return false };
+    let found = match newest {
+        Some(newest) if newest.status != "deployed" => format!("is {}", newest.status),
+        Some(newest) if revision.is_some_and(|it| it != newest.revision) => {
+            format!("is at revision {}, which this stack has not seen", newest.revision)
+        }
+        Some(_) => return false,
+        None => "is not installed".to_owned(),
+    };
+    call.reporter.info(format!("The Helm release \"{namespace}/{name}\" {found}."));
+    true
 }
 
-/// `None` if an upgrade is due, and otherwise whether the state lacks secret marks.
-fn without_upgrade(state: &Properties, old_inputs: &Properties, news: &Properties) -> Option<bool> {
-    let (state, old_inputs, news) = (state.clone(), old_inputs.clone(), news.clone());
-    let (diff, needs_upgrade, lacks_marks) = examine(DiffRequest { state, old_inputs, news, ..Default::default() });
-    (diff.changes.is_empty() && !needs_upgrade).then_some(lacks_marks)
+/// `None` if the state is of the newest revision. Otherwise what a refresh would make of it, unless the release is gone.
+pub async fn state_in_cluster(provider: &Provider, call: &Call, state: &Properties) -> Option<Option<Properties>> {
+    let (namespace, name) = identity(provider, "", state);
+    let storage = Storage::new(provider, call, namespace, name).ok()?;
+    match storage.latest().await.ok()? {
+        Some(it) if it.status == "deployed" && revision(state).is_none_or(|known| known == it.revision) => None,
+        latest => Some(
+            latest.zip(state::inputs_of(state)).map(|(it, inputs)| state::refreshed(&storage, &it, &inputs, state)),
+        ),
+    }
 }
 
-/// The changes, whether the release needs an upgrade even without any, and whether the state lacks secret marks.
-fn examine(request: DiffRequest) -> (Diff, bool, bool) {
+fn revision(state: &Properties) -> Option<u64> {
+    crate::property::value::unwrapped(state.get("status")?.get("revision")?).as_u64()
+}
+
+fn examine(request: DiffRequest) -> (Diff, Need) {
+    let has_note = state::has_drift(&request.state) || request.state.get(state::VIEWS).is_some();
     let (news, wanted) = ignoring(request.news, &request.state, &request.ignore_changes).split();
     let old_inputs = request.old_inputs.into_plain();
     let applied = state::inputs_of(&request.state).map_or_else(|| old_inputs.clone(), Properties::into_plain);
@@ -73,18 +137,41 @@ fn examine(request: DiffRequest) -> (Diff, bool, bool) {
         }
     }
 
-    // A stack of the Go provider has no digest at first. The engine then stores that of the next Check as an input.
-    let digest =
-        |inputs: &Value| inputs[CHECKSUM].as_str().filter(|it| it.starts_with(CHECKSUM_PREFIX)).map(str::to_owned);
-    if let (Some(old), Some(new)) = (digest(&state).or_else(|| digest(&old_inputs)), digest(&news))
-        && old != new
-        && !request.ignore_changes.contains(&PropertyPath::of_keys(&[CHECKSUM]))
-    {
-        let change = Change { kind: ChangeKind::Update, replaces: false, input_diff: digest(&state).is_none() };
-        diff.changes.insert(PropertyPath::of_keys(&[CHECKSUM]), change);
+    // A stack of the Go provider has no digests at first. The engine then stores those of the next Check as an input.
+    let digest = |inputs: &Value, at| {
+        Some(text(&inputs[CHECKSUM]).strip_prefix(CHECKSUM_PREFIX)?.split('+').nth(at)?.to_owned())
+    };
+    let [is_same_chart, is_same_script] =
+        [0, 1].map(|at| Some(digest(&state, at).or_else(|| digest(&old_inputs, at))? == digest(&news, at)?));
+    let checksum = PropertyPath::of_keys(&[CHECKSUM]);
+    if [is_same_chart, is_same_script].contains(&Some(false)) && !request.ignore_changes.contains(&checksum) {
+        diff.changes.insert(
+            checksum,
+            Change { kind: ChangeKind::Update, replaces: false, input_diff: digest(&state, 0).is_none() },
+        );
     }
-    let is_unhealthy = state["status"]["status"].as_str().is_some_and(|status| status != "deployed");
-    (diff, is_unhealthy || !state[state::MISSING].is_null(), !marked.covers(&wanted, &state))
+    let is_same_source =
+        is_same_chart == Some(true) || text(&state["repositoryOpts"]["repo"]) == text(&news["repositoryOpts"]["repo"]);
+    let is_inert = |path: &PropertyPath| match path.0.first() {
+        Some(Segment::Key(key)) => match key.as_str() {
+            "chart" | "dependencyUpdate" | "devel" => is_same_chart == Some(true),
+            "postrender" => is_same_script == Some(true),
+            "repositoryOpts" => is_same_source,
+            key => spec::INERT.contains(&key),
+        },
+        _ => false,
+    };
+    let is_unhealthy = state["status"]["status"].as_str().is_some_and(|status| status != "deployed")
+        || !state[state::UNREADY].is_null();
+    let need = if is_unhealthy || !diff.changes.keys().all(is_inert) {
+        Need::Upgrade
+    // With no update, the engine would keep the old outputs, in which a value that is now secret is plain.
+    } else if has_note || !diff.changes.is_empty() || !marked.covers(&wanted, &state) {
+        Need::State
+    } else {
+        Need::Nothing
+    };
+    (diff, need)
 }
 
 /// Versions of the Go provider differ in which unset inputs they store.
@@ -151,7 +238,7 @@ mod tests {
         let describe = |(path, change): (PropertyPath, Change)| {
             format!("{path} {:?}{}", change.kind, if change.replaces { " replaces" } else { "" })
         };
-        of_inputs(request).changes.into_iter().map(describe).collect()
+        examine(request).0.changes.into_iter().map(describe).collect()
     }
 
     #[test]
@@ -195,6 +282,25 @@ mod tests {
         assert!(against(json!({})).is_empty());
         assert!(against(json!({"checksum": "0f3a"})).is_empty());
         assert_eq!(against(json!({"checksum": "sha256:a"})), ["checksum Update"]);
+    }
+
+    #[test]
+    fn an_input_that_cannot_change_the_release_only_rewrites_the_state() {
+        let applied = json!({"chart": "./a", "postrender": "./p", "checksum": "sha256:a+p", "repositoryOpts": {"repo": "r", "password": "1"}});
+        for (edit, expected) in [
+            (json!({}), Need::Nothing),
+            (json!({"repositoryOpts": {"password": "2"}, "timeout": 9, "atomic": true}), Need::State),
+            (json!({"chart": "./moved", "postrender": "./moved", "repositoryOpts": {"repo": "mirror"}}), Need::State),
+            (json!({"chart": "./other", "checksum": "sha256:b+p"}), Need::Upgrade),
+            (json!({"repositoryOpts": {"repo": "mirror"}, "checksum": null}), Need::Upgrade),
+            (json!({"checksum": "sha256:a+q"}), Need::Upgrade),
+            (json!({"postrender": "kustomize", "checksum": "sha256:a"}), Need::Upgrade),
+            (json!({"description": "new"}), Need::Upgrade),
+        ] {
+            let mut news = applied.clone();
+            crate::object::json::overlay(&mut news, edit.clone());
+            assert_eq!(examine(request(applied.clone(), json!({}), news)).1, expected, "{edit}");
+        }
     }
 
     #[test]

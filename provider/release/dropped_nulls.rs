@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::{
     Error,
+    history::storage::Storage,
     spec::{CHECKSUM, CHECKSUM_PREFIX},
-    storage::Storage,
 };
 use crate::{
     arguments::Arguments,
@@ -46,7 +46,7 @@ pub async fn keep_dropping(
     let merged = values::merge(&Arguments::new(given), &provider.environment, &call.reporter).await?;
     if is_decided
         || is_by_sdk
-        || without_nulls(&merged.plain) == old["values"] && was_deployed_by_go(provider, &old).await
+        || without_nulls(&merged.plain) == old["values"] && was_deployed_by_go(provider, call, &old).await
     {
         checked.0.insert("values".into(), without_nulls(&merged.wrapped()));
         checked.0.extend((!is_old_sdk).then(|| (DROPS_NULLS.to_owned(), true.into())));
@@ -59,12 +59,11 @@ pub async fn keep_dropping(
 }
 
 /// Otherwise the program has just added the nulls. In doubt it was, since that changes nothing.
-async fn was_deployed_by_go(provider: &Provider, old: &Value) -> bool {
-    let Ok(cluster) = provider.cluster() else { return true };
-    let Ok(storage) = Storage::new(provider, cluster.clone(), text(&old["namespace"]), text(&old["name"])) else {
-        return true;
-    };
-    !matches!(storage.is_written_by_go().await, Ok(Some(false)))
+async fn was_deployed_by_go(provider: &Provider, call: &Call, old: &Value) -> bool {
+    let Ok(storage) = Storage::new(provider, call, text(&old["namespace"]), text(&old["name"])) else { return true };
+    // The `helm` program writes under its own name, and so do we.
+    let is_by_go = |holders: Vec<_>| holders.last().is_some_and(|it| crate::ownership::is_written_by_pulumi(it, None));
+    storage.is_in_database() || storage.holders().await.map_or(true, is_by_go)
 }
 
 fn without_nulls(values: &Value) -> Value {

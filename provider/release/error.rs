@@ -2,10 +2,11 @@ use crate::{
     arguments::ArgumentError,
     cluster,
     helm::chart,
+    object::ObjectRef,
     process,
     provider::{OperationError, Unreachable},
-    register::Refusal,
     revision::record::RecordError,
+    write::{create::CreateError, delete::DeleteError},
 };
 
 #[derive(Debug, thiserror::Error)]
@@ -25,8 +26,6 @@ pub enum Error {
          {evidence}\n  next:  let it finish or stop it, and run the update again"
     )]
     Running { id: String, status: String, holder: String, evidence: String },
-    #[error("a hook of the interrupted update is in the way. {0}")]
-    Hook(String),
     #[error(
         "the chart's CRD {crd} lacks the version {versions}, in which the cluster may have stored objects, so no CRD was \
          applied\n  next:  migrate the objects to a version that stays, and take {versions} out of the CRD's \
@@ -53,27 +52,69 @@ pub enum Error {
     )]
     Renamed { id: String, old_name: String, import: String },
     #[error(
-        "Helm would delete {object}, which is no longer that of the release {id:?} alone, and its record cannot be changed\n  \
-         next:  set retainOnDelete on the Release, or keep the object in its chart"
-    )]
-    Uneditable { id: String, object: String },
-    #[error(
         "the API {apis} is not available, and Helm takes that for absent, so it would delete {object}\n  \
          next:  mend or delete the APIService, and run the update again: kubectl get apiservices"
     )]
     ApiDown { apis: String, object: String },
-    #[error("the release was not installed, because an object of the old one has not gone. {0}")]
-    Predecessor(String),
     #[error("the Helm release {id:?} stays, because not all of its objects could be deleted:\n{causes}")]
     Undeleted { id: String, causes: String },
-    #[error("the Helm release {id:?} is uninstalled, but not all of its objects have gone.\n{causes}")]
+    #[error("the Helm release {id:?} stays, because not all of its objects have gone.\n{causes}")]
     Lingering { id: String, causes: String },
+    #[error(
+        "Helm would delete {object}, which has to stay, and with the storage driver sql only Helm can change the release \
+         {id:?}\n  next:  give the object the annotation helm.sh/resource-policy: keep in the chart, or set retainOnDelete \
+         on the Release"
+    )]
+    Unsparable { id: String, object: String },
+    #[error(
+        "the Helm release {id:?} is not updated, because {maker} has installed or adopted it since\n  next:  leave it to \
+         them: pulumi state delete {urn}. To take it back, then import it or set upsertExistingObjects"
+    )]
+    TakenOver { id: String, maker: String, urn: String },
+    #[error("revision {revision} of the Helm release {id:?} already exists: someone else has just made it")]
+    Forestalled { id: String, revision: u64 },
+    #[error("the update was stopped, because another operation has taken the release over")]
+    Taken,
+    #[error(
+        "the update was stopped, because the release's record could not be written for {}s, after which another may take \
+         it over",
+        crate::revision::lease::GIVE_UP.as_secs()
+    )]
+    Silenced,
+    #[error("all was written, but that could not be recorded: {0}")]
+    Unrecorded(Box<Error>),
+    #[error("the chart renders a document ({}) that is no object: {defect}", Some(.document.trim()).filter(|it| !it.is_empty()).unwrap_or("without a name"))]
+    Malformed { document: String, defect: String },
+    #[error(
+        "no matches for kind \"{}\" in version \"{}\", which the chart has for {}\n  next:  install its CRD first, or correct \
+         the apiVersion",
+        .0.gvk.kind, .0.gvk.api_version(), .0.name
+    )]
+    UnknownKind(Box<ObjectRef>),
+    #[error("cannot read {0}: {1}")]
+    Unread(String, cluster::Error),
+    #[error(
+        "{object} exists and cannot be imported into the current release: {owner}\n  next:  take it out of the chart, or \
+         set takeOwnership on the Release to take it over"
+    )]
+    Foreign { object: String, owner: String },
+    #[error("{}", .0.join("\n"))]
+    Unwritten(Vec<String>),
+    #[error("an object of that name is being deleted, and has not gone. {0}")]
+    Predecessor(String),
+    #[error("a hook is in the way. {0}")]
+    Hook(String),
+    /// The reasons are stored, so they hold no logs.
+    #[error("{cause}\n{}", .reasons.join("\n"))]
+    Unready { cause: String, reasons: Vec<String> },
     #[error("malformed chart or values: {0}")]
     Lint(process::Error),
     #[error("the operation was cancelled")]
     Cancelled,
     #[error(transparent)]
-    Refused(#[from] Refusal),
+    DroppedFields(#[from] crate::write::dropped_fields::DroppedFields),
+    #[error(transparent)]
+    Refused(DeleteError),
     #[error(transparent)]
     Unconfigured(#[from] Unreachable),
     #[error(transparent)]
@@ -86,6 +127,39 @@ pub enum Error {
     Chart(#[from] chart::Error),
     #[error(transparent)]
     Helm(#[from] process::Error),
+}
+
+impl Error {
+    /// Without the reasons of each object.
+    pub fn cause(&self) -> String {
+        if let Self::Unready { cause, .. } = self { cause.clone() } else { self.to_string() }
+    }
+
+    /// The same failure, as the effect of a Cancel.
+    pub fn cancelled(self) -> Self {
+        match self {
+            Self::Unready { reasons, .. } => Self::Unready { cause: Self::Cancelled.to_string(), reasons },
+            other => other,
+        }
+    }
+}
+
+impl From<CreateError> for Error {
+    fn from(error: CreateError) -> Self {
+        match error {
+            CreateError::Cluster(error) => Self::Cluster(error),
+            CreateError::Predecessor(incomplete) => Self::Predecessor(incomplete.text),
+        }
+    }
+}
+
+impl From<DeleteError> for Error {
+    fn from(error: DeleteError) -> Self {
+        match error {
+            DeleteError::Cluster(error) => Self::Cluster(error),
+            refused => Self::Refused(refused),
+        }
+    }
 }
 
 impl From<Error> for OperationError {

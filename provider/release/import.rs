@@ -1,6 +1,6 @@
 //! The inputs of a release that was installed by something else. Helm does not record where a chart came from.
 
-use super::{spec, storage::Storage};
+use super::{history::storage::Storage, spec};
 use crate::{
     helm::{Dependencies, chart::locate},
     property::Properties,

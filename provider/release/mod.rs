@@ -1,11 +1,7 @@
-//! `helm.sh/v3` Release: a real Helm release. Helm applies the chart, and the await engine follows its objects.
+//! `helm.sh/v3` Release: a real Helm release. Helm renders the chart, and the provider writes it and its record.
 
 mod advice;
-mod attempt;
-mod awaited;
-mod caveats;
 mod check;
-mod crds;
 mod declaration;
 mod delete;
 mod deploy;
@@ -13,52 +9,32 @@ mod diff;
 mod drift;
 mod dropped_nulls;
 mod error;
-mod foresee;
+mod forecast;
+mod history;
 mod import;
-mod interrupted;
-mod labels;
-mod lease;
-mod liveness;
 mod moving;
-mod outcome;
-mod plan;
+mod next;
 mod preview;
-mod progress;
 mod read;
-mod recovery;
-mod removal;
-mod render;
-mod restore;
-mod sparing;
 mod spec;
 mod state;
-mod storage;
-mod upcoming;
-mod validation;
-pub mod views;
+mod update;
 
 pub use check::check;
 pub use declaration::declaration;
 pub use delete::delete;
-pub use deploy::create;
 pub use diff::diff;
 use error::Error;
 pub use read::read;
-pub use restore::update;
+pub use state::VIEWS;
+pub use update::{create, update};
 
-use crate::{
-    call::Call,
-    cluster::Cluster,
-    lifecycle::Failure,
-    property::Properties,
-    provider::{Provider, Unreachable},
-};
+use crate::{call::Call, lifecycle::Failure, property::Properties, provider::Provider};
 
 pub const TYPE: &str = "kubernetes:helm.sh/v3:Release";
 
-fn cluster(provider: &Provider, call: &Call) -> Result<Cluster, Unreachable> {
-    Ok(provider.cluster()?.with_reporter(call.reporter.clone()))
-}
+/// How many objects of one kind are written at once.
+const AT_ONCE: usize = 16;
 
 /// Whether a create takes over a release that exists. The Go provider never did, so an old SDK does not imply it.
 fn adopts(provider: &Provider) -> bool {

@@ -1,9 +1,8 @@
-//! A new name or namespace makes a new release, and Pulumi installs it while the old one is there. Helm refuses that if
+//! A new name or namespace makes a new release, and Pulumi installs it while the old one is there. That cannot be if
 //! both have one object, as they do whatever is cluster-wide and has a fixed name.
 
-use super::{Error, render::Next, sparing, storage::Storage};
+use super::{Error, history::storage::Storage, next::Next};
 use crate::{
-    call::Call,
     object::{Object, ObjectRef, scope::Scope},
     revision::record,
 };
@@ -11,16 +10,14 @@ use crate::{
 const MAX_NAMED: usize = 5;
 
 /// Fails if the release that this one replaces is still there, and has an object that it needs.
-pub async fn check(call: &Call, next: &Next<'_>) -> Result<(), Error> {
+pub async fn check(next: &Next<'_>, wanted: &[Object]) -> Result<(), Error> {
     let Next { storage, spec, .. } = next;
-    let Some((namespace, name)) = storage.provider.releases.note(&call.urn).stored else { return Ok(()) };
-    let Ok(old) = Storage::new(storage.provider, storage.cluster.clone(), &namespace, &name) else { return Ok(()) };
-    if old.id() == storage.id() || spec.inputs.flag("takeOwnership") {
+    let Some((namespace, name)) = storage.provider.releases.note(&storage.call.urn).stored else { return Ok(()) };
+    let Ok(old) = Storage::new(storage.provider, storage.call, &namespace, &name) else { return Ok(()) };
+    if old.id == storage.id || spec.inputs.flag("takeOwnership") {
         return Ok(());
     }
     let Ok(Some(stored)) = old.latest().await else { return Ok(()) };
-    // Helm itself says what is wrong with a chart that does not render.
-    let wanted = next.objects(&next.capabilities().await?.0).await.unwrap_or_default();
     let mut shared: Vec<(&Object, ObjectRef)> = Vec::new();
     for object in stored.objects.iter().filter(|it| wanted.iter().any(|new| new.name() == it.name())) {
         let mut reference = record::reference(object, &namespace);
@@ -28,7 +25,7 @@ pub async fn check(call: &Call, next: &Next<'_>) -> Result<(), Error> {
             reference.namespace = None;
         }
         let is_wanted = match reference.namespace {
-            Some(_) => sparing::has(&wanted, &reference, storage.namespace),
+            Some(_) => wanted.iter().any(|it| record::reference(it, storage.namespace).is_same(&reference)),
             None => wanted
                 .iter()
                 .any(|it| it.name() == reference.name && it.gvk().is(&reference.gvk.group, &reference.gvk.kind)),
@@ -40,14 +37,13 @@ pub async fn check(call: &Call, next: &Next<'_>) -> Result<(), Error> {
     if shared.is_empty() {
         return Ok(());
     }
-    let mut objects: Vec<_> = shared.iter().take(MAX_NAMED).map(|(_, it)| it.to_string()).collect();
-    objects.extend((shared.len() > MAX_NAMED).then(|| format!("and {} more", shared.len() - MAX_NAMED)));
-    let other_way = if shared.iter().any(|(it, _)| sparing::is_kept(it)) {
+    let objects = crate::terminal::some_of(shared.iter().map(|(_, it)| it), MAX_NAMED);
+    let other_way = if shared.iter().any(|(it, _)| record::is_kept(it)) {
         "deleteBeforeReplace does not help, because an uninstall keeps some of them"
     } else if shared.iter().any(|(it, _)| it.gvk().is_crd()) {
         "Or set the option deleteBeforeReplace, which deletes them first, and with a CRD every object of its kind"
     } else {
         "Or set the option deleteBeforeReplace, which deletes them first"
     };
-    Err(Error::Moving { id: storage.id(), old: old.id(), objects: objects.join(", "), other_way })
+    Err(Error::Moving { id: storage.id.clone(), old: old.id.clone(), objects, other_way })
 }

@@ -5,10 +5,10 @@ use serde_json::Value;
 use super::{
     Error, drift,
     dropped_nulls::DROPS_NULLS,
-    identity, import, sparing,
+    history::storage::Storage,
+    identity, import,
     spec::{CHECKSUM, CHECKSUM_PREFIX},
-    state::{self, MISSING},
-    storage::Storage,
+    state::{self, DRIFT},
 };
 use crate::{
     call::Call,
@@ -24,13 +24,14 @@ pub async fn read(provider: &Provider, call: &Call, request: ReadRequest) -> Res
 async fn find(provider: &Provider, call: &Call, request: ReadRequest) -> Result<Option<Found>, Error> {
     let ReadRequest { id, state: old_state, inputs: mut newer, .. } = request;
     let (namespace, name) = identity(provider, &id, &old_state);
-    let storage = Storage::new(provider, super::cluster(provider, call)?, namespace, name)?;
-    let Some(stored) = storage.latest().await?.filter(|latest| latest.status != "uninstalled") else {
+    let storage = Storage::new(provider, call, namespace, name)?;
+    provider.releases.forget_listing(&storage.id);
+    let Some(stored) = storage.latest().await? else {
         return Ok(None);
     };
     let Some(mut inputs) = state::inputs_of(&old_state) else {
         let inputs = import::inputs(&storage, &stored).await;
-        return Ok(Some(Found { id: storage.id(), state: state::of(&stored, &inputs, &old_state), inputs }));
+        return Ok(Some(Found { id: storage.id.clone(), state: state::of(&stored, &inputs, &old_state), inputs }));
     };
     if !newer.is_empty() {
         let (mut plain, marks) = inputs.split();
@@ -42,13 +43,12 @@ async fn find(provider: &Provider, call: &Call, request: ReadRequest) -> Result<
         inputs.0.extend(newer.0.remove_entry(CHECKSUM));
     }
     inputs.0.extend(newer.0.remove_entry(DROPS_NULLS));
-    let mut state = state::refreshed(&call.urn, &stored, &inputs, &old_state);
+    let mut state = state::refreshed(&storage, &stored, &inputs, &old_state);
     if stored.status != "deployed" {
-        call.reporter.warn(format!("Helm release {:?} is {}.", storage.id(), stored.status));
-    } else {
-        let objects = sparing::survey(&storage, &stored).await;
-        let missing = drift::warn(call, &provider.settings, &drift::find(call, &storage, &objects).await);
-        state.0.extend((!missing.is_empty()).then(|| (MISSING.to_owned(), Value::from(missing))));
+        call.reporter.warn(format!("Helm release {:?} is {}.", storage.id, stored.status));
+    } else if !state::is_of_another(&storage, &old_state, &stored) {
+        let due = drift::warn(call, &provider.settings, drift::find(&storage, &stored, Some(&state)).await);
+        state.0.extend((!due.is_empty()).then(|| (DRIFT.to_owned(), Value::from(due))));
     }
     Ok(Some(Found { id: id.clone(), state, inputs }))
 }

@@ -7,15 +7,16 @@ use serde_json::{Map, Value};
 use super::{Error, state};
 use crate::{
     arguments::{Arguments, Type},
-    helm::{Action, Chart, Dependencies, Options, Repository, chart::locate},
+    helm::{Chart, Dependencies, Options, Repository, chart::locate},
     property::Properties,
     provider::Provider,
+    revision::hook::Action,
     revision::record::Record,
 };
 
 pub const DEFAULT_TIMEOUT_SECONDS: u64 = 300;
 
-/// The digest of a local chart. The Go provider ignores an input of this name, so a stack can go back to it.
+/// The digest of the chart, and after a `+` that of the post-renderer if it is a script. The Go provider ignores an input of this name, so a stack can go back to it.
 pub const CHECKSUM: &str = "checksum";
 /// Old versions of the Go provider stored another kind of checksum, without this.
 pub const CHECKSUM_PREFIX: &str = "sha256:";
@@ -50,6 +51,28 @@ pub const OPTIONAL: [&str; 3] = ["maxHistory", "repositoryOpts", "takeOwnership"
 /// The inputs that decide which chart is meant.
 pub const CHART_KEYS: [&str; 7] =
     ["chart", "version", "devel", "repositoryOpts", "verify", "keyring", "dependencyUpdate"];
+
+/// These say how a revision is made, or how a chart is fetched, and cannot change what the release has.
+pub const INERT: [&str; 18] = [
+    "allowNullValues",
+    "atomic",
+    "cleanupOnFail",
+    "createNamespace",
+    "disableCRDHooks",
+    "disableOpenapiValidation",
+    "disableWebhooks",
+    "forceUpdate",
+    "keyring",
+    "lint",
+    "recreatePods",
+    "replace",
+    "skipAwait",
+    "skipCrds",
+    "takeOwnership",
+    "timeout",
+    "verify",
+    "waitForJobs",
+];
 
 pub struct Spec {
     pub inputs: Arguments,
@@ -101,10 +124,6 @@ impl Spec {
         }
     }
 
-    pub fn is_atomic(&self) -> bool {
-        self.inputs.flag("atomic")
-    }
-
     pub fn reuses_values(&self) -> bool {
         self.inputs.flag("reuseValues") && !self.inputs.flag("resetValues")
     }
@@ -135,30 +154,27 @@ impl Spec {
         let custom = custom_timeout.map(|it| it.as_secs().saturating_add((it.subsec_nanos() > 0).into()));
         let seconds = custom.or(inputs.value("timeout").as_u64()).filter(|seconds| *seconds > 0);
         Options {
-            wait: self.is_atomic() || !(inputs.flag("skipAwait") || provider.settings.wait.skip_await),
+            wait: inputs.flag("atomic") || !(inputs.flag("skipAwait") || provider.settings.wait.skip_await),
             wait_for_jobs: inputs.flag("waitForJobs") && !inputs.flag("skipAwait"),
             timeout: Duration::from_secs(seconds.unwrap_or(DEFAULT_TIMEOUT_SECONDS).min(u32::MAX.into())),
             // The names mislead: each turns off all hooks, of one operation.
             no_hooks: match action {
                 Some(Action::Install) => inputs.flag("disableWebhooks"),
                 Some(Action::Upgrade) => inputs.flag("disableCRDHooks"),
-                None => false,
+                _ => false,
             },
             description: inputs.text("description").to_owned(),
             render_subchart_notes: inputs.flag("renderSubchartNotes"),
             post_renderer: inputs.text("postrender").to_owned(),
             take_ownership: inputs.flag("takeOwnership"),
-            labels: String::new(),
+            atomic: inputs.flag("atomic"),
             create_namespace: inputs.flag("createNamespace"),
             skip_crds: inputs.flag("skipCrds"),
-            replace: inputs.flag("replace"),
-            // The Go provider validates every upgrade.
-            disable_openapi_validation: action == Some(Action::Install) && inputs.flag("disableOpenapiValidation"),
-            force: inputs.flag("forceUpdate"),
+            force: inputs.flag("forceUpdate") && action == Some(Action::Upgrade),
             reuse_values: self.reuses_values(),
             cleanup_on_fail: inputs.flag("cleanupOnFail"),
             max_history: inputs.value("maxHistory").as_u64().unwrap_or(0),
-            recreate_pods: inputs.flag("recreatePods"),
+            recreate_pods: inputs.flag("recreatePods") && action == Some(Action::Upgrade),
         }
     }
 }

@@ -4,16 +4,23 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use serde_json::{Value, json};
 
-use super::labels::{self, Labels};
+use super::history::storage::Storage;
 use crate::{
-    helm::chart::values::overlay,
+    object::json::overlay,
     object::{Object, annotation::REMOVE_DRIFT},
-    property::{INPUTS, Properties, Secrets, Urn, value},
+    property::{INPUTS, Properties, Secrets, value},
+    revision::labels,
     revision::record::Record,
 };
 
-/// The objects that the last refresh did not find. The next update restores them.
-pub const MISSING: &str = "__missing";
+/// The objects in which the last refresh found drift that the next update puts back.
+pub const DRIFT: &str = "__drift";
+/// What format 2 has in its place.
+const MISSING: &str = "__missing";
+/// The revision is deployed, but has failed our own rules.
+pub const UNREADY: &str = "__unready";
+/// Format 2 could store a release's objects as the engine's views, of the URN that this names. An update removes them.
+pub const VIEWS: &str = "__views";
 
 /// An object of the chart asks for its drift to be removed, so a comparison has to look at the cluster.
 pub const REMOVES_DRIFT: &str = "__removesDrift";
@@ -52,6 +59,7 @@ pub fn of(stored: &Record, inputs: &Properties, earlier: &Properties) -> Propert
     });
     state.0.insert("status".into(), status);
     state.0.insert("resourceNames".into(), resource_names(&stored.objects));
+    state.0.extend(earlier.0.get(VIEWS).map(|it| (VIEWS.to_owned(), it.clone())));
     if stored.objects.iter().any(|object| object.flag(REMOVE_DRIFT)) {
         state.0.insert(REMOVES_DRIFT.into(), true.into());
     }
@@ -59,23 +67,33 @@ pub fn of(stored: &Record, inputs: &Properties, earlier: &Properties) -> Propert
 }
 
 /// A refresh does not make someone else's release this resource's own.
-pub fn refreshed(urn: &Urn, stored: &Record, inputs: &Properties, earlier: &Properties) -> Properties {
+pub fn refreshed(storage: &Storage<'_>, stored: &Record, inputs: &Properties, earlier: &Properties) -> Properties {
     let mut state = of(stored, inputs, earlier);
-    for key in [CRDS].into_iter().chain(is_of_another(urn, earlier, stored).then_some(INSTALL)) {
+    for key in [CRDS].into_iter().chain(is_of_another(storage, earlier, stored).then_some(INSTALL)) {
         state.0.remove(key);
         state.0.extend(earlier.0.get(key).map(|value| (key.to_owned(), value.clone())));
     }
     state
 }
 
-pub fn is_of_another(urn: &Urn, state: &Properties, stored: &Record) -> bool {
-    Labels::new(urn).is_of_another(state.text(INSTALL), stored)
+pub fn is_of_another(storage: &Storage<'_>, state: &Properties, stored: &Record) -> bool {
+    storage.labels.is_of_another(state.text(INSTALL), stored)
 }
 
-/// The same state, with the secret marks of these inputs too.
-pub fn remarked(state: &Properties, inputs: &Properties) -> Properties {
-    let (mut plain, old_marks) = state.clone().split();
-    old_marks.union(inputs.clone().split().1).apply(&mut plain);
+pub fn has_drift(state: &Properties) -> bool {
+    [DRIFT, MISSING].iter().any(|key| state.get(key).is_some())
+}
+
+/// The state after an update that makes no revision. What is secret stays so.
+pub fn with_new_inputs(state: &Properties, inputs: &Properties) -> Properties {
+    let ((mut plain, old_marks), (given, marks)) = (state.clone().split(), inputs.clone().split());
+    if let (Value::Object(plain), Value::Object(given)) = (&mut plain, given) {
+        plain.retain(|key, _| {
+            ![DRIFT, MISSING].contains(&key.as_str()) && !super::spec::OPTIONAL.contains(&key.as_str())
+        });
+        plain.extend(given.into_iter().filter(|(key, _)| key != "values"));
+    }
+    old_marks.union(marks).apply(&mut plain);
     let mut state = Properties::from_value(plain);
     state.0.insert(INPUTS.into(), value::secret(inputs.clone().into_value()));
     state
@@ -98,7 +116,7 @@ fn without_what_is_given(marks: Secrets, given: &Value) -> Secrets {
     }
 }
 
-/// The state before Helm has done anything.
+/// The state in a preview.
 pub fn planned(inputs: &Properties) -> Properties {
     let mut state = with_inputs(inputs);
     state.0.extend(["status", "resourceNames"].map(|key| (key.to_owned(), value::unknown())));

@@ -1,8 +1,12 @@
-//! What changes from one revision of a Helm release to the next.
+//! Helm's data: the record of a revision, its hooks and objects, and what changes from one revision to the next.
 
 pub mod crd_upgrade;
 pub mod drift;
+pub mod history;
 pub mod hook;
+pub mod labels;
+pub mod lease;
+pub mod objects;
 pub mod ready;
 pub mod record;
 mod summary;

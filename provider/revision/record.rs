@@ -1,19 +1,20 @@
 //! What Helm stores about one revision of a release, in a Secret or a ConfigMap.
 
-use std::{
-    collections::BTreeMap,
-    io::{Read, Write},
-};
+use std::io::{Read, Write};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use jiff::Timestamp;
-use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use crate::{
-    object::list,
-    object::{Object, ObjectRef, annotation::RESOURCE_POLICY, json, scope::Scope, yaml},
+use super::hook::{Hook, Phase};
+use crate::object::{
+    Object, ObjectRef,
+    annotation::RESOURCE_POLICY,
+    json::{self, items, text},
+    list, literal,
+    scope::Scope,
+    yaml,
 };
 
 /// A Secret holds a megabyte at most, but that can unpack to much more.
@@ -21,8 +22,12 @@ const MAX_BYTES: u64 = 256 << 20;
 
 /// It quotes nothing, since a record holds the values.
 #[derive(Debug, thiserror::Error)]
-#[error("{0} does not hold a Helm release that can be read")]
-pub struct RecordError(String);
+pub enum RecordError {
+    #[error("{0} does not hold a Helm release that can be read")]
+    Holder(String),
+    #[error("{0} cannot be read: {1}")]
+    Manifest(String, yaml::Error),
+}
 
 #[derive(Clone, Default)]
 pub struct Record {
@@ -37,80 +42,135 @@ pub struct Record {
     pub values: Value,
     /// Without the hooks and the `crds` directories.
     pub objects: Vec<Object>,
-    pub hooks: Vec<Object>,
-    pub has_delete_hooks: bool,
-    /// The annotation is somewhere in the manifest, if only on a list of objects.
-    pub has_resource_policy: bool,
-    /// `None` if the storage does not tell them.
-    pub labels: Option<BTreeMap<String, String>>,
-    /// Of the object that holds it.
-    pub uid: Option<String>,
-    pub resource_version: String,
-    /// By the API server's clock.
-    pub created: Option<Timestamp>,
-    /// When the holder was last changed, and by which field manager.
-    pub written: Option<Timestamp>,
-    pub writer: String,
-}
-
-/// Leaves out the chart's files, which are most of it.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Stored {
-    version: u64,
-    info: Value,
-    chart: StoredChart,
-    config: Option<serde_json::Map<String, Value>>,
-    manifest: String,
-    hooks: Option<Vec<Value>>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct StoredChart {
-    metadata: Value,
+    /// Those whose document has the resource policy `keep`, as a list can for its items.
+    pub kept: Vec<ObjectRef>,
+    pub hooks: Vec<Hook>,
+    /// The object that holds it, without the data. Empty until it is stored.
+    pub holder: Object,
+    /// All of it as Helm spells it, so that no field is lost. Never to be shown.
+    stored: Value,
 }
 
 impl Record {
-    pub fn decode(holder: &Object) -> Result<Self, RecordError> {
-        let read = || {
-            let stored: Stored = json::parse(&unpack(holder)?).ok()?;
-            let objects = |text: &str| yaml::read(text.as_bytes()).ok().map(list::objects);
-            let text = |value: &Value| json::text(value).to_owned();
-            let hooks = stored.hooks.iter().flatten().filter_map(|hook| objects(json::text(&hook["manifest"])));
-            let mut events = stored.hooks.iter().flatten().flat_map(|hook| json::items(&hook["events"]));
-            let time = |entry: &Value| json::text(&entry["time"]).parse::<Timestamp>().ok();
-            let last_write = holder.list_at("/metadata/managedFields").iter().max_by_key(|entry| time(entry));
-            Some(Self {
-                resource_version: holder.resource_version().to_owned(),
-                created: created(holder),
-                written: last_write.and_then(time),
-                writer: last_write.map(|entry| text(&entry["manager"])).unwrap_or_default(),
-                description: text(&stored.info["description"]),
-                revision: stored.version,
-                status: text(&stored.info["status"]),
-                chart: text(&stored.chart.metadata["name"]),
-                version: text(&stored.chart.metadata["version"]),
-                app_version: text(&stored.chart.metadata["appVersion"]),
-                objects: objects(&stored.manifest)?,
-                hooks: hooks.flatten().collect(),
-                has_delete_hooks: events.any(|event| json::text(event).ends_with("-delete")),
-                has_resource_policy: stored.manifest.contains(RESOURCE_POLICY),
-                labels: Some(holder.labels().iter().map(|(key, it)| (key.to_owned(), it.to_owned())).collect()),
-                values: crate::object::literal::escaped(stored.config.unwrap_or_default().into()),
-                uid: Some(holder.uid().to_owned()),
-            })
+    pub fn new(stored: Value) -> Result<Self, RecordError> {
+        let read = |what: &str, manifest: &Value| {
+            yaml::read(text(manifest).as_bytes()).map_err(|error| RecordError::Manifest(what.to_owned(), error))
         };
-        read().ok_or_else(|| RecordError(holder.reference().to_string()))
+        let (mut objects, mut kept) = (Vec::new(), Vec::new());
+        for document in read("the release's manifest", &stored["manifest"])?.into_iter().map(Object::new) {
+            let (first, is_kept) = (objects.len(), is_kept(&document));
+            objects.extend(list::objects(vec![document.into_value()]));
+            kept.extend(objects[first..].iter().filter(|_| is_kept).map(Object::reference));
+        }
+        let hook = |hook: &Value| {
+            let documents = read(&format!("the hook in {}", text(&hook["path"])), &hook["manifest"])?;
+            Ok(Hook::new(hook, list::objects(documents)))
+        };
+        let (about, owned) = (&stored["chart"]["metadata"], |value: &Value| text(value).to_owned());
+        Ok(Self {
+            revision: stored["version"].as_u64().unwrap_or_default(),
+            status: owned(&stored["info"]["status"]),
+            description: owned(&stored["info"]["description"]),
+            chart: owned(&about["name"]),
+            version: owned(&about["version"]),
+            app_version: owned(&about["appVersion"]),
+            values: literal::escaped(stored["config"].as_object().cloned().unwrap_or_default().into()),
+            hooks: items(&stored["hooks"]).iter().map(hook).collect::<Result<_, _>>()?,
+            holder: Object::default(),
+            objects,
+            kept,
+            stored,
+        })
     }
 
-    /// Whether Helm has begun an operation on it, and not recorded its end.
+    pub fn decode(holder: &Object) -> Result<Self, RecordError> {
+        let stored = unpack(holder).and_then(|bytes| json::parse::<Value>(&bytes).ok()).filter(Value::is_object);
+        let stored = stored.ok_or_else(|| RecordError::Holder(holder.reference().to_string()))?;
+        Ok(Self { holder: without_data(holder), ..Self::new(stored)? })
+    }
+
+    /// What `data.release` is in a holder of this kind.
+    pub fn encode(&self, kind: &str) -> String {
+        let mut packed = GzEncoder::new(Vec::new(), Compression::default());
+        // Writing to memory cannot fail.
+        let packed = packed.write_all(self.stored.to_string().as_bytes()).and_then(|()| packed.finish());
+        let text = BASE64_STANDARD.encode(packed.unwrap_or_default());
+        if kind == "Secret" { BASE64_STANDARD.encode(text) } else { text }
+    }
+
+    /// Makes it a revision that is yet to be stored. Its objects are written as Helm 3 writes them.
+    pub fn begin(&mut self, revision: u64, status: &str, description: &str, now: Timestamp) {
+        (self.revision, self.holder) = (revision, Object::default());
+        self.stored["version"] = revision.into();
+        self.stored.as_object_mut().map(|fields| fields.remove("apply_method"));
+        self.set_info("last_deployed", now);
+        self.set_status(status, description);
+    }
+
+    pub fn set_status(&mut self, status: &str, description: &str) {
+        (self.status, self.description) = (status.to_owned(), description.to_owned());
+        self.set_info("status", status);
+        self.set_info("description", description);
+    }
+
+    pub fn set_info(&mut self, key: &str, value: impl ToString) {
+        if let Some(info) = self.stored.get_mut("info").and_then(Value::as_object_mut) {
+            info.insert(key.to_owned(), value.to_string().into());
+        }
+    }
+
+    pub fn note_run(&mut self, hook: usize, phase: Phase, [began, ended]: [Timestamp; 2]) {
+        if let Some(stored @ Value::Object(_)) = self.stored.pointer_mut(&format!("/hooks/{hook}")) {
+            stored["last_run"] =
+                json!({"started_at": began.to_string(), "completed_at": ended.to_string(), "phase": phase});
+            stored["delete_policies"] = self.hooks[hook].delete_policies.clone().into();
+        }
+    }
+
+    /// As much as Helm reads of the revision that it upgrades. It holds values only if they are to be reused.
+    pub fn as_predecessor(&self, revision: u64, reuses_values: bool) -> Value {
+        let Self { stored, .. } = self;
+        let reused = |values: &Value| if reuses_values { values.clone() } else { Value::Null };
+        json!({
+            "name": stored["name"],
+            "namespace": stored["namespace"],
+            "version": revision,
+            "info": {"status": "deployed", "first_deployed": stored["info"]["first_deployed"]},
+            "chart": {"metadata": stored["chart"]["metadata"], "values": reused(&stored["chart"]["values"])},
+            "config": reused(&stored["config"]),
+        })
+    }
+
+    /// Frees the chart's files, after which it cannot be stored again.
+    pub fn shed(&mut self) {
+        self.stored = Value::Null;
+    }
+
+    /// The positions of the hooks of an event such as `pre-install`, in the order in which they run.
+    pub fn hooks_of(&self, event: &str) -> Vec<usize> {
+        let mut due: Vec<_> = (0..self.hooks.len()).filter(|at| self.hooks[*at].runs_on(event)).collect();
+        due.sort_by_key(|at| (self.hooks[*at].weight, &self.hooks[*at].name));
+        due
+    }
+
+    pub fn hook_objects(&self) -> Vec<Object> {
+        self.hooks.iter().flat_map(|hook| hook.objects.clone()).collect()
+    }
+
+    /// Whether it has failed in a hook that only ever comes before the objects.
+    pub fn has_written_nothing(&self) -> bool {
+        let is_early = |event: &String| event.starts_with("pre-") && event != "pre-delete";
+        self.status == "failed"
+            && self.hooks.iter().any(|it| it.phase == Some(Phase::Failed) && it.events.iter().all(is_early))
+    }
+
+    /// Whether someone has begun an operation on it, and not recorded its end.
     pub fn is_pending(&self) -> bool {
         self.status.starts_with("pending-") || self.status == "uninstalling"
     }
 
     pub fn label(&self, key: &str) -> Option<&str> {
-        self.labels.as_ref()?.get(key).map(String::as_str)
+        self.holder.label(key)
     }
 }
 
@@ -123,8 +183,16 @@ pub fn revision_of(holder: &Object) -> Option<u64> {
     holder.label("version")?.parse().ok()
 }
 
+pub fn without_data(holder: &Object) -> Object {
+    json!({"apiVersion": holder.api_version(), "kind": holder.kind(), "metadata": holder.value()["metadata"]}).into()
+}
+
 pub fn created(object: &Object) -> Option<Timestamp> {
     object.str_at("/metadata/creationTimestamp")?.parse().ok()
+}
+
+pub fn is_kept(object: &Object) -> bool {
+    object.annotation(RESOURCE_POLICY).is_some_and(|it| it.trim().eq_ignore_ascii_case("keep"))
 }
 
 /// Which object a document of a release in this namespace stands for.
@@ -134,20 +202,14 @@ pub fn reference(object: &Object, namespace: &str) -> ObjectRef {
     ObjectRef::new(gvk, namespace, object.name())
 }
 
-/// The Secret or ConfigMap with its record changed.
-pub fn edited(holder: &Object, edit: impl FnOnce(&mut Object)) -> Result<Object, RecordError> {
-    let write = || {
-        let mut record: Object = json::parse(&unpack(holder)?).ok()?;
-        edit(&mut record);
-        let mut packed = GzEncoder::new(Vec::new(), Compression::default());
-        packed.write_all(record.value().to_string().as_bytes()).ok()?;
-        let text = BASE64_STANDARD.encode(packed.finish().ok()?);
-        let mut holder = holder.clone();
-        holder.set(&["metadata", "labels", "status"], record.str_at("/info/status")?);
-        holder.set(&["data", "release"], if holder.kind() == "Secret" { BASE64_STANDARD.encode(text) } else { text });
-        Some(holder)
-    };
-    write().ok_or_else(|| RecordError(holder.reference().to_string()))
+/// The document with the namespace that it goes to, and no other.
+pub fn placed(object: &Object, namespace: &str) -> Object {
+    let mut object = object.clone();
+    match reference(&object, namespace).namespace {
+        Some(namespace) => object.set(&["metadata", "namespace"], namespace),
+        None => drop(object.remove(&["metadata", "namespace"])),
+    }
+    object
 }
 
 fn unpack(holder: &Object) -> Option<Vec<u8>> {

@@ -22,9 +22,6 @@ pub fn handshake(
     if request.sends_old_outputs_to_check {
         host.allow_logs_on_cancel();
     }
-    if request.supports_views {
-        host.allow_views();
-    }
     Ok(pb::ProviderHandshakeResponse {
         accept_secrets: true,
         accept_resources: false,

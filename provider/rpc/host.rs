@@ -35,7 +35,6 @@ struct Current {
     provider: Option<Arc<Provider>>,
     cancel: CancellationToken,
     can_log_on_cancel: bool,
-    supports_views: bool,
 }
 
 #[derive(Clone, Default)]
@@ -57,10 +56,6 @@ impl Host {
         self.current().can_log_on_cancel = true;
     }
 
-    pub fn allow_views(&self) {
-        self.current().supports_views = true;
-    }
-
     pub fn engine_address(&self) -> Option<String> {
         self.current().engine_address.clone()
     }
@@ -69,7 +64,6 @@ impl Host {
     pub fn configure(&self, mut provider: Provider) {
         let mut current = self.current();
         provider.can_log_on_cancel = current.can_log_on_cancel;
-        provider.settings.helm.views &= current.supports_views;
         current.provider = Some(Arc::new(provider));
         if current.cancel.is_cancelled() {
             current.cancel = CancellationToken::new();

@@ -7,7 +7,7 @@ use super::{
     host::Host,
     json::properties,
     pb::{self, check_request::autonaming_options::Mode, diff_response::DiffChanges, property_diff::Kind},
-    views::Publisher,
+    views::Views,
 };
 use crate::{
     lifecycle::{
@@ -20,7 +20,7 @@ use crate::{
     secrets::{self, Copies},
 };
 
-/// Runs the function of that name in `policy`, and then that of the views' publisher, if there is one.
+/// Runs the function of that name in `policy`, and then that of the stored views.
 macro_rules! dispatch {
     ($verb:ident, $host:expr, $urn:expr, $secrets:expr, $request:expr $(, $views:expr)?) => {{
         let provider = $host.provider()?;
@@ -31,9 +31,7 @@ macro_rules! dispatch {
                     let result = policy::$verb(&provider, call, $request).await;
                     $(
                         let mut result = result;
-                        if let Some(views) = $views {
-                            Box::pin(views.$verb(&provider, call, &mut result)).await;
-                        }
+                        Box::pin($views.$verb(call, &mut result)).await;
                     )?
                     result
                 })
@@ -64,10 +62,8 @@ pub async fn diff(host: &Host, wire: pb::DiffRequest) -> Result<pb::DiffResponse
 pub async fn create(host: &Host, wire: pb::CreateRequest) -> Result<pb::CreateResponse, CallError> {
     let inputs = properties(wire.properties)?;
     let secrets = secrets_of(&Properties::default(), &inputs);
-    let status = (wire.resource_status_address, wire.resource_status_token);
-    let views = Publisher::new(&*host.provider()?, &wire.urn, status, Vec::new(), &Properties::default())?;
     let request = CreateRequest { inputs, timeout: timeout(wire.timeout), preview: wire.preview };
-    let created = dispatch!(create, host, wire.urn, secrets, request, views);
+    let created = dispatch!(create, host, wire.urn, secrets, request);
     Ok(pb::CreateResponse { id: created.id, properties: Some(created.state.into()) })
 }
 
@@ -75,8 +71,8 @@ pub async fn read(host: &Host, wire: pb::ReadRequest) -> Result<pb::ReadResponse
     let is_import = is_import(&wire);
     let (state, inputs) = (properties(wire.properties)?, properties(wire.inputs)?);
     let secrets = secrets_of(stored(&state, &inputs), &inputs);
-    let status = (wire.resource_status_address, wire.resource_status_token);
-    let views = Publisher::new(&*host.provider()?, &wire.urn, status, wire.old_views, &state)?;
+    let views =
+        Views { address: wire.resource_status_address, token: wire.resource_status_token, stored: wire.old_views };
     let request = ReadRequest { id: wire.id, state, inputs, is_import, timeout: timeout(wire.timeout) };
     Ok(dispatch!(read, host, wire.urn, secrets, request, views).map_or_else(pb::ReadResponse::default, |found| {
         pb::ReadResponse { id: found.id, properties: Some(found.state.into()), inputs: Some(found.inputs.into()) }
@@ -87,8 +83,8 @@ pub async fn update(host: &Host, wire: pb::UpdateRequest) -> Result<pb::UpdateRe
     let (state, old_inputs, news) = (properties(wire.olds)?, properties(wire.old_inputs)?, properties(wire.news)?);
     let secrets = secrets_of(stored(&state, &old_inputs), &news);
     let (ignore_changes, timeout) = (paths(&wire.ignore_changes)?, timeout(wire.timeout));
-    let status = (wire.resource_status_address, wire.resource_status_token);
-    let views = Publisher::new(&*host.provider()?, &wire.urn, status, wire.old_views, &state)?;
+    let views =
+        Views { address: wire.resource_status_address, token: wire.resource_status_token, stored: wire.old_views };
     let request =
         UpdateRequest { id: wire.id, state, old_inputs, news, ignore_changes, timeout, preview: wire.preview };
     Ok(pb::UpdateResponse { properties: Some(dispatch!(update, host, wire.urn, secrets, request, views).into()) })
@@ -97,8 +93,8 @@ pub async fn update(host: &Host, wire: pb::UpdateRequest) -> Result<pb::UpdateRe
 pub async fn delete(host: &Host, wire: pb::DeleteRequest) -> Result<(), CallError> {
     let (state, old_inputs) = (properties(wire.properties)?, properties(wire.old_inputs)?);
     let secrets = secrets_of(stored(&state, &old_inputs), &Properties::default());
-    let status = (wire.resource_status_address, wire.resource_status_token);
-    let views = Publisher::new(&*host.provider()?, &wire.urn, status, wire.old_views, &state)?;
+    let views =
+        Views { address: wire.resource_status_address, token: wire.resource_status_token, stored: wire.old_views };
     let request = DeleteRequest { id: wire.id, state, timeout: timeout(wire.timeout) };
     dispatch!(delete, host, wire.urn, secrets, request, views);
     Ok(())

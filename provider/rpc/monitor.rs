@@ -105,8 +105,8 @@ impl component::Monitor for Monitor {
     }
 
     fn set_outputs(&self, outputs: Value) {
-        if let Some(pending) = self.outputs.lock().as_mut() {
-            *pending = outputs;
+        if let (Some(Value::Object(pending)), Value::Object(outputs)) = (self.outputs.lock().as_mut(), outputs) {
+            pending.extend(outputs);
         }
     }
 

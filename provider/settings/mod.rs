@@ -81,8 +81,6 @@ pub struct HelmSettings {
     pub remove_drift: Option<bool>,
     /// A Release applies the CRDs of its chart's `crds` directories.
     pub upgrade_crds: bool,
-    /// A Release's objects are published as views. It is off under an engine that has none.
-    pub views: bool,
     /// The `kustomize:directory` function may inflate Helm charts.
     pub in_kustomize: bool,
 }
@@ -221,7 +219,6 @@ impl Settings {
                 suppress_hook_warnings: top.on("suppressHelmHookWarnings", "PULUMI_K8S_SUPPRESS_HELM_HOOK_WARNINGS"),
                 remove_drift: top.flag("removeReleaseDrift", "PULUMI_K8S_REMOVE_RELEASE_DRIFT"),
                 upgrade_crds: top.on("upgradeHelmCrds", "PULUMI_K8S_UPGRADE_HELM_CRDS"),
-                views: top.on("releaseViews", "PULUMI_K8S_RELEASE_VIEWS"),
                 in_kustomize: environment
                     .get("PULUMI_K8S_KUSTOMIZE_HELM")
                     .is_some_and(|it| it == "1" || it.eq_ignore_ascii_case("true")),

@@ -123,6 +123,10 @@ impl Creation<'_> {
                 _ => Err(error.into()),
             };
         }
+        // A ResourceQuota that something else is writing to.
+        if error.is_conflict() && matches!(self.method, Method::Post | Method::PostAsHelm) {
+            return Ok(Attempt::Again(Reason::Lost, error.into()));
+        }
         let is_premature = match &error {
             Error::UnknownKind(gvk) => retired::removal(&self.writer.cluster, gvk).await.is_none(),
             _ if error.is_undeclared_field() => self.writer.provider.is_crd_changing(&reference.gvk),

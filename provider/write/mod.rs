@@ -5,6 +5,7 @@ mod contents;
 pub mod create;
 pub mod delete;
 pub mod dropped_fields;
+pub mod edit;
 mod loss;
 pub mod put_off;
 pub mod replicas;

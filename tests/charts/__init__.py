@@ -2,9 +2,8 @@
 
 from charts.building import BOTH_HELMS, HELMS, asset, hook, job, package, write_chart, write_files
 from charts.monitor import CHART, CONFIG_FILE, CONFIG_GROUP, DIRECTORY, Construction, construct, invoke
+from charts.releases import RELEASE
 from charts.servers import FileServer, GitServer
-
-RELEASE = "kubernetes:helm.sh/v3:Release"
 
 __all__ = [
     "BOTH_HELMS",

@@ -3,6 +3,7 @@
 import json
 
 import pytest
+import yaml
 
 from charts import CHART, HELMS, RELEASE, asset, construct, hook, invoke, job, write_chart
 from harness import config_map, eventually
@@ -173,3 +174,21 @@ def test_hooks_go_on_running_for_a_chart_that_this_provider_installed_without_a_
     eventually(lambda: not api.get("ConfigMap", "settings"), "the ConfigMap to go")
     plugin.resource(config_map()).create()
     assert set(construct(plugin, CHART, inputs).children) == {"settings", "migrate"}
+
+
+def test_a_hook_that_only_an_upgrade_renders_runs_at_the_first_change(stack, api):
+    migrate = yaml.safe_dump(hook(config_map("migrate", mode="{{ .Values.mode }}"), "pre-upgrade"))
+    settings = config_map(mode="{{ .Values.mode }}", upgraded="is-{{ .Release.IsUpgrade }}")
+    write_chart(
+        stack.directory / "chart",
+        settings,
+        {"templates/hook.yaml": f"{{{{ if .Release.IsUpgrade }}}}\n{migrate}{{{{ end }}}}"},
+    )
+    program = 'k8s.helm.v4.Chart("shop", chart="./chart", include_hooks=True, values={"mode": mode})'
+    stack.program(program, mode="a").up()
+    stack.up("--expect-no-changes")
+    assert not api.get("ConfigMap", "migrate")
+    stack.program(program, mode="b").up()
+    assert api.get("ConfigMap", "migrate")["data"] == {"mode": "b"}
+    assert api.get("ConfigMap", "settings")["data"] == {"mode": "b", "upgraded": "is-false"}
+    stack.up("--expect-no-changes")

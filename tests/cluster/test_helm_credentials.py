@@ -71,7 +71,9 @@ def test_an_oidc_token_that_ends_during_an_install_is_renewed_for_helm(sandbox, 
     issuer = Issuer(issue("issuer", authority, hosts=("127.0.0.1",)).serving(sandbox.directory))
     sandbox.callback(issuer.close)
     held, go = sandbox.directory / "held", sandbox.directory / "go"
-    script(sandbox.directory / "hold", f"touch {held}; until [ -e {go} ]; do sleep 0.05; done; cat")
+    # Helm starts with the kubeconfig of the first token, and reads the cluster only after that one's end.
+    wait = f'[ "$1" != install ] || {{ touch {held}; until [ -e {go} ]; do sleep 0.05; done; }}'
+    script(sandbox.directory / "hold", f'{wait}\nexec helm "$@"')
 
     # The provider takes a token to be over 10 s before its end, so each of these lasts two seconds.
     ends = []
@@ -88,11 +90,12 @@ def test_an_oidc_token_that_ends_during_an_install_is_renewed_for_helm(sandbox, 
     config = copy.deepcopy(sandbox.deployer.config)
     config["users"][0]["user"] = {"auth-provider": {"name": "oidc", "config": oidc}}
 
-    shop = release(sandbox, json.dumps(config), helm, postrender="./hold")
+    shop = release(sandbox, json.dumps(config), helm | {"PULUMI_K8S_HELM_PATH": "./hold"})
+    write_chart(sandbox.directory / "chart", '{{ $_ := lookup "v1" "Namespace" "" "default" }}')
     installing = background(shop.create)
     eventually(held.exists, "Helm to be under way")
     eventually(lambda: time.time() > ends[-1], "the token's end")
     go.touch()
     installing.result()
     assert shop.outputs["status"]["status"] == "deployed"
-    assert ("update", "secrets") in {(request.verb, request.resource) for request in successor.requests()}
+    assert ("get", "namespaces") in {(request.verb, request.resource) for request in successor.requests()}

@@ -159,8 +159,8 @@ def test_a_field_that_the_crd_lacks(sandbox, plugin, api, namespace):
     shop = release(plugin)
     [warning] = foreseen(sandbox, shop, widget("charted", "sise"))
     assert 'may not be as meant: its CRD has no field "spec.sise"' in warning
-    shop.create()
-    assert api.get(kind, "charted")["spec"] == {}
+    with pytest.raises(RpcFailure, match='would drop part of it.*\n.*"spec.sise"'):
+        shop.create()
     assert foreseen(sandbox, shop, widget("charted", "size")) == []
     shop.update()
 

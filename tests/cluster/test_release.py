@@ -5,6 +5,7 @@ import json
 import pytest
 
 from charts import BOTH_HELMS, RELEASE, asset, hook, job, write_chart, write_files
+from charts.releases import inputs, release, run_helm, said
 from harness import RpcFailure, background, config_map, deployment, is_secret, reveal, secret
 from harness.manifests import definition
 from harness.plugin import CheckFailed
@@ -21,14 +22,6 @@ def chart(sandbox):
     return sandbox.directory / "chart"
 
 
-def inputs(**given):
-    return {"name": "shop", "chart": "./chart"} | given
-
-
-def release(sandbox, helm=None, **given):
-    return sandbox.plugin(env=helm).resource(inputs(**given), "shop", RELEASE)
-
-
 def status(resource):
     return resource.outputs["status"]["status"], resource.outputs["status"]["revision"]
 
@@ -38,20 +31,10 @@ def changes(resource, program=None):
     return set(diff.get("detailedDiff", {})) if diff["changes"] == "DIFF_SOME" else None
 
 
-def said(resource):
-    return "\n".join(message.text for message in resource.messages if not message.ephemeral)
-
-
 def failure_of(operation, *arguments):
     with pytest.raises(RpcFailure) as failure:
         operation(*arguments)
     return failure.value
-
-
-def run_helm(sandbox, *arguments, env=None):
-    done = sandbox.run("helm", *arguments, env=env)
-    assert done.returncode == 0, done.stderr
-    return done.stdout
 
 
 @BOTH_HELMS
@@ -76,7 +59,7 @@ def test_values_templates_and_objects_are_kept_as_the_program_says(sandbox, api,
 
     api.delete("ConfigMap", "settings")
     assert changes(shop.refresh()) == set()
-    assert "the next update restores them: ConfigMap settings" in said(shop)
+    assert "ConfigMap settings\n  deleted\nnext:  `pulumi up` puts it back" in said(shop)
     shop.update()
     assert api.get("ConfigMap", "settings")["data"] == {"mode": "edited"}
     assert changes(shop) is None
@@ -238,7 +221,7 @@ def test_options_reach_helm(sandbox, api, chart, helm):
 @BOTH_HELMS
 def test_a_release_that_someone_else_installs_at_the_same_time_is_left_to_them(sandbox, api, chart, helm):
     write_chart(chart, SETTINGS)
-    # Helm runs a post-renderer after it has found the name free, and before it records the release.
+    # A post-renderer runs after the name was found free, and before the release is recorded.
     install = f"helm install shop {chart} --namespace {sandbox.namespace} --set mode=theirs"
     rival = write_files(sandbox.directory, {"rival": f"#!/bin/sh\ncat\n{install} >&2 </dev/null"}) / "rival"
     rival.chmod(0o755)

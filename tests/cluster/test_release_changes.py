@@ -36,7 +36,7 @@ def test_old_and_new_values_show_and_spelling_does_not(sandbox, chart, helm):
     shop = release(sandbox, helm).create()
     write_chart(chart, [web("web:2", "500m", env=[{"name": "MODE", "value": "fast"}]), revision], version="2.0.0")
     assert previewed(shop).splitlines() == [
-        "Objects of the release:",
+        f'Objects of the release "{shop.id}":',
         "~ ConfigMap settings",
         "    ~ data.revision: r1 => r2",
         "~ Deployment web",
@@ -63,7 +63,7 @@ def test_the_hooks_that_will_run_show_when_nothing_else_changes(sandbox, chart, 
         "    ~ spec.template.spec.containers[0].image: db:1 => db:2",
         "post-upgrade: Job backup",
     ]
-    assert previewed(shop, inputs(disableCRDHooks=True)) == "No object of the release would change."
+    assert previewed(shop, inputs(disableCRDHooks=True)) == f'No object of the release "{shop.id}" would change.'
 
 
 def test_no_secret_shows_and_a_random_value_is_called_so(sandbox, chart):

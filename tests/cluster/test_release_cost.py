@@ -3,12 +3,11 @@
 import copy
 import json
 from collections import Counter
-from pathlib import Path
 
 import pytest
 
 from charts import BOTH_HELMS, RELEASE, hook, job, package, write_chart, write_files
-from harness import Resource, RpcFailure, background, config_map, eventually
+from harness import Resource, RpcFailure, background, config_map
 from harness.plugin import urn
 
 V1 = "client.authentication.k8s.io/v1"
@@ -40,7 +39,7 @@ def test_helm_runs_once_for_each_release_and_once_for_their_directory(sandbox, r
     write_chart(sandbox.directory / "chart", SETTINGS)
     apps = [Resource(None, urn(RELEASE, f"app-{at}"), {"chart": "./chart", "values": {"mode": "a"}}) for at in range(3)]
     steps = [
-        (lambda it: it.preview(), {"version": 1, "package": 1, "template": 3}),
+        (lambda it: it.preview(), {"version": 1, "package": 1, "install": 3}),
         (lambda it: it.create(), {"version": 1, "package": 1, "install": 3}),
         (lambda it: it.update(it.program | {"values": {"mode": "b"}}), {"version": 1, "package": 1, "upgrade": 3}),
         (lambda it: it.refresh(), {}),
@@ -63,13 +62,6 @@ def test_a_chart_with_a_schema_is_rendered_once_besides(sandbox, run):
     assert counted() == {"login": 1, "version": 1, "template": 1, "install": 1}
 
 
-def test_a_chart_that_computes_its_kinds_is_rendered_once_besides(sandbox, run):
-    (sandbox.directory / "shop.tgz").write_bytes(package(write_chart(sandbox.directory / "chart", "{{ .Values.all }}")))
-    plugin, counted = run()
-    plugin.create({"chart": "shop.tgz", "values": {"all": json.dumps(config_map())}}, "shop", RELEASE)
-    assert counted() == {"login": 1, "version": 1, "template": 1, "install": 1}
-
-
 def test_custom_timeouts_win_over_the_input(sandbox, plugin):
     stuck = job("stuck")
     stuck["spec"]["suspend"] = True
@@ -80,24 +72,3 @@ def test_custom_timeouts_win_over_the_input(sandbox, plugin):
             operation(timeout=seconds)
     with pytest.raises(RpcFailure, match="timed out|deadline"):
         shop.delete(timeout=2)
-
-
-@BOTH_HELMS
-def test_a_post_renderer_speaks_the_users_language(sandbox, api, helm):
-    write_chart(sandbox.directory / "chart", config_map(language="LANGUAGE"))
-    (write_files(sandbox.directory, {"tell": '#!/bin/sh\nsed "s/LANGUAGE/$LC_MESSAGES/"'}) / "tell").chmod(0o755)
-    plugin = sandbox.plugin(env=helm | {"LC_MESSAGES": "C.UTF-8"})
-    plugin.create({"chart": "./chart", "postrender": "./tell"}, "shop", RELEASE)
-    assert api.get("ConfigMap", "settings")["data"] == {"language": "C.UTF-8"}
-
-
-def test_helms_cache_in_memory_goes_with_a_killed_provider(sandbox):
-    write_chart(sandbox.directory / "chart", config_map())
-    wrapper = '#!/bin/sh\n[ "$1" != install ] || printf %s "$KUBECACHEDIR" > ~/cache\nexec helm "$@"\n'
-    (write_files(sandbox.directory, {"telling": wrapper}) / "telling").chmod(0o755)
-    plugin = sandbox.plugin(helmPath="./telling")
-    plugin.create({"chart": "./chart"}, "shop", RELEASE)
-    cache = Path((sandbox.directory / "cache").read_text())
-    assert cache.parent == Path("/dev/shm") and (cache / "discovery").is_dir()
-    plugin.process.kill()
-    eventually(lambda: not cache.exists(), "the cache's removal")

@@ -44,13 +44,14 @@ def widgets(sandbox, schema=None):
     return f"{group}/v1/Widget"
 
 
-def test_a_refresh_names_each_field_and_its_author_and_nothing_is_undone_unasked(sandbox, api, kubectl, deployer):
+def test_a_refresh_names_each_field_and_its_author_and_whoever_opts_out_keeps_them(sandbox, api, kubectl):
     env = [{"name": "A", "value": "1"}, {"name": "B", "value": "2"}]
     shop = release(sandbox, [deployment(replicas=0, env=env), config_map(mode="one")])
     kubectl("set", "image", "deployment/web", "main=localhost/web:2")
     kubectl("set", "env", "deployment/web", "B-", "TOKEN=battery-staple")
     api.patch("ConfigMap", "settings", {"data": {"mode": None, "other": "x"}}, manager="k9s")
-    stored, shop.plugin = shop.outputs, sandbox.plugin(env={"PULUMI_K8S_HELM_PATH": "/no/helm"})
+    assert not is_due(shop), "without a refresh nobody looks"
+    stored, shop.plugin = shop.outputs, sandbox.plugin(removeReleaseDrift=False)
     *lines, advice = said_by(shop, shop.refresh).splitlines()
     assert lines == [
         "The cluster differs from the release's manifest:",
@@ -63,10 +64,13 @@ def test_a_refresh_names_each_field_and_its_author_and_nothing_is_undone_unasked
         '  added: spec.template.spec.containers[0].env[1] (TOKEN), by "kubectl-set"',
     ]
     assert "removeReleaseDrift" in advice and shop.outputs == stored
+    assert not is_due(shop) and container(api)["image"] == "localhost/web:2"
 
-    shop.plugin, earlier = sandbox.plugin(), len(deployer.requests())
-    assert not is_due(shop) and not [it for it in deployer.requests()[earlier:] if it.resource]
-    assert container(api)["image"] == "localhost/web:2"
+    # By default what the chart sets comes back, and what people have added stays.
+    shop.plugin = sandbox.plugin()
+    assert is_due(shop.refresh()) and not is_due(shop.update().refresh())
+    assert container(api)["image"] == "localhost/web:1"
+    assert sorted(it["name"] for it in container(api)["env"]) == ["A", "B", "TOKEN"]
 
 
 @BOTH_HELMS

@@ -4,12 +4,11 @@ import json
 
 import pytest
 
-from charts import BOTH_HELMS, RELEASE, asset, hook, write_chart, write_files
-from harness import GO_PROVIDER, RpcFailure, background, config_map, deployment, eventually, is_secret, secret
+from charts import RELEASE, asset, write_chart
+from harness import GO_PROVIDER, RpcFailure, background, config_map, deployment, is_secret, secret
 from harness.holding import held_deployment
 from harness.holding import release as let_go
 from harness.manifests import ingress, of_kind, pod_template
-from harness.paths import TOOLS
 from harness.relay import refuse
 
 SETTINGS = config_map(mode="{{ .Values.mode | default `none` }}")
@@ -42,28 +41,13 @@ def on_delete(name, **container):
     return of_kind("apps/v1/StatefulSet", name, spec=spec | {"template": pod_template(name, **container)})
 
 
-def test_atomic_keeps_a_good_release_that_cannot_be_read_back(sandbox, api, relay, chart):
+def test_atomic_keeps_a_good_release_that_cannot_be_recorded(sandbox, api, relay, chart):
     write_chart(chart, [SETTINGS, deployment(replicas=0)])
-    done = sandbox.directory / "done"
-    wrapper = f'#!/bin/sh\n[ -e {done} ] && [ "$1" = get ] && exit 1\n{TOOLS}/bin/helm "$@" || exit\n'
-    wrapper += f'[ "$1" != install ] || touch {done}\n'
-    (write_files(sandbox.directory, {"bin/helm": wrapper}) / "bin/helm").chmod(0o755)
-    relay.choose = lambda it: refuse(403, "Forbidden") if done.exists() and "labelSelector" in it.path else None
-    env = relay.env | {"PATH": f"{sandbox.directory / 'bin'}:/usr/bin:/bin"}
-    shop = release(sandbox.plugin(env=env), atomic=True)
-    with pytest.raises(RpcFailure, match="cannot be read back"):
+    relay.choose = lambda it: refuse(403, "Forbidden") if it.method != "GET" and "/secrets/" in it.path else None
+    shop = release(sandbox.plugin(env=relay.env), atomic=True)
+    with pytest.raises(RpcFailure, match="all was written, but that could not be recorded"):
         shop.create()
-    assert shop.id and api.get("ConfigMap", "settings")
-
-
-@BOTH_HELMS
-def test_the_stored_revision_decides_and_not_helms_words(sandbox, chart, helm):
-    # The server's refusal of this name quotes it.
-    write_chart(chart, hook(config_map("still in use"), "pre-install"))
-    shop = release(sandbox.plugin(env=helm))
-    with pytest.raises(RpcFailure, match="still in use"):
-        shop.create()
-    assert shop.outputs["status"]["status"] == "failed"
+    assert shop.outputs["status"]["status"] == "pending-install" and api.get("ConfigMap", "settings")
 
 
 @pytest.mark.containers
@@ -95,19 +79,17 @@ def test_a_release_waits_on_watches(sandbox, api, chart, relay):
     shop = release(sandbox.plugin(env=relay.env))
     creating = background(shop.create)
     shop.wait_for_message("10 of 11 ready")
-    # Helm polls as well, in the chart's order, and stops at the first that is not ready. Its rounds tell the time.
-    rounds, reads = len(relay.seen("GET", "/deployments/a-stuck")), len(relay.seen("GET", "/deployments/idle-"))
-    eventually(lambda: len(relay.seen("GET", "/deployments/a-stuck")) >= rounds + 3)
-    assert len(relay.seen("GET", "/deployments/idle-")) == reads
     let_go(api, "a-stuck")
     creating.result()
+    # One to see that it is not there, and one after Helm's wait.
+    assert len(relay.seen("GET", "/deployments/a-stuck")) == 2 and len(relay.watches("/deployments")) <= 2
 
 
 def test_values_go_only_when_the_program_drops_them(sandbox, plugin, api, chart):
     write_chart(chart, SETTINGS)
     shop = release(plugin).create()
     assert sandbox.run("helm", "upgrade", "shop", "./shop", "--set", "mode=by-hand").returncode == 0
-    for program, mode in [({"timeout": 60}, "by-hand"), ({"values": {"mode": "own"}}, "own"), ({}, "none")]:
+    for program, mode in [({"description": "second"}, "by-hand"), ({"values": {"mode": "own"}}, "own"), ({}, "none")]:
         shop.update(inputs(**program))
         assert api.get("ConfigMap", "settings")["data"] == {"mode": mode}
 

@@ -10,10 +10,11 @@ from pathlib import Path
 import pytest
 
 from charts import BOTH_HELMS, RELEASE, hook, job, write_chart
+from charts.releases import history, inputs, records, said
 from harness import RpcFailure, background, config_map, deployment, eventually
 from harness.processes import descendants
 
-# No Pod of it is ever scheduled, so Helm waits for as long as it has one.
+# No Pod of it is ever scheduled, so a release waits for as long as it has one.
 WORKER = """
 apiVersion: apps/v1
 kind: Deployment
@@ -34,28 +35,12 @@ def chart(sandbox):
     return write_chart(sandbox.directory / "chart", WORKER)
 
 
-def inputs(**given):
-    return {"name": "shop", "chart": "./chart"} | given
-
-
 def release(plugin, **given):
     return plugin.resource(inputs(**given), "shop", RELEASE)
 
 
-def records(api):
-    return sorted(api.list("Secret", labels="owner=helm"), key=lambda it: it["metadata"]["name"])
-
-
-def history(api):
-    return [it["metadata"]["labels"]["status"] for it in records(api)]
-
-
-def said(resource):
-    return "\n".join(message.text for message in resource.messages if not message.ephemeral)
-
-
 def until_held(api):
-    eventually(lambda: (it := api.get("Deployment", "worker")) and it["spec"]["replicas"] == 1, "Helm's wait")
+    eventually(lambda: (it := api.get("Deployment", "worker")) and it["spec"]["replicas"] == 1, "the wait")
 
 
 def let_go(api):
@@ -68,14 +53,9 @@ def command_line(process):
     return ""
 
 
-def helm_of(pid, word="--values=-"):
-    [helm] = [it for it in descendants(pid) if word in command_line(it)]
-    return helm
-
-
-def lose_machine(plugin, spared=None):
+def lose_machine(plugin):
     """Nothing gets the time to record a failure."""
-    family = [it for it in descendants(plugin.process.pid) if it != spared]
+    family = descendants(plugin.process.pid)
     os.kill(plugin.process.pid, signal.SIGSTOP)
     for process in family:
         process.kill()
@@ -87,7 +67,14 @@ def move_to_another_machine(api, silent_for=0):
     """Makes the newest record one that a run has written whose processes cannot be seen from here."""
     metadata = records(api)[-1]["metadata"]
     lease = f"{metadata['labels']['version']}.{os.urandom(8).hex()}.elsewhere"
-    record = api.patch("Secret", metadata["name"], {"metadata": {"labels": {"pulumi.com/lease": lease}}})
+    api.patch("Secret", metadata["name"], {"metadata": {"labels": {"pulumi.com/lease": lease}}})
+    return backdate(api, silent_for)
+
+
+def backdate(api, silent_for):
+    """As a clock that is wrong would make the newest record look."""
+    record = records(api)[-1]
+    metadata = record["metadata"]
     then = f"{datetime.now(UTC) - timedelta(seconds=silent_for):%Y-%m-%dT%H:%M:%SZ}"
     # The server ignores a change of the times alone.
     entries = [
@@ -97,21 +84,18 @@ def move_to_another_machine(api, silent_for=0):
     return metadata["name"]
 
 
-@BOTH_HELMS
-@pytest.mark.parametrize("victim", ["helm", "provider", "machine"])
-def test_one_update_recovers_from_a_killed_install_and_a_killed_upgrade(sandbox, api, helm, victim):
-    shop = release(sandbox.plugin(env=helm))
+@pytest.mark.parametrize("victim", ["provider", "machine"])
+def test_one_update_recovers_from_a_killed_install_and_a_killed_upgrade(sandbox, api, victim):
+    shop = release(sandbox.plugin())
     for _ in ("install", "upgrade"):
         killed = background(shop.update, inputs(values=HELD))
         until_held(api)
-        if victim == "helm":
-            helm_of(shop.plugin.process.pid).kill()
-        elif victim == "provider":
+        if victim == "provider":
             shop.plugin.process.kill()
         else:
             lose_machine(shop.plugin)
         assert killed.exception()
-        shop.plugin = sandbox.plugin(env=helm)
+        shop.plugin = sandbox.plugin()
         shop.update(inputs(values={"held": False}))
         assert shop.outputs["status"]["status"] == "deployed"
         assert api.get("Deployment", "worker")["spec"]["replicas"] == 0
@@ -159,24 +143,21 @@ def test_a_release_that_was_deployed_when_the_provider_died_is_taken_up(sandbox,
     assert "Recovering" in said(release(sandbox.plugin()).create())
 
 
-@BOTH_HELMS
-def test_a_killed_atomic_rollback_is_recovered(sandbox, api, chart, helm):
+def test_a_killed_atomic_rollback_is_recovered(sandbox, api, chart):
     stuck = job("stuck")
     stuck["spec"]["suspend"] = True
     write_chart(chart, WORKER, {"templates/hook.yaml": hook(stuck, "pre-rollback")})
-    shop = release(sandbox.plugin(env=helm)).create()
-    killed = background(shop.update, inputs(values=HELD, atomic=True))
-    until_held(api)
-    helm_of(shop.plugin.process.pid).kill()
+    shop = release(sandbox.plugin()).create()
+    killed = background(shop.update, inputs(values=HELD, atomic=True, timeout=8))
     eventually(lambda: api.get("Job", "stuck"))
     lose_machine(shop.plugin)
     assert killed.exception() and history(api)[-1] == "pending-rollback"
-    shop.plugin = sandbox.plugin(env=helm)
+    shop.plugin = sandbox.plugin()
     assert shop.update(inputs()).outputs["status"]["status"] == "deployed"
 
 
 @pytest.mark.containers
-def test_the_hook_of_a_killed_helm_may_finish_and_is_then_out_of_the_way(sandbox, api, chart):
+def test_the_hook_of_a_killed_run_may_finish_and_is_then_out_of_the_way(sandbox, api, chart):
     migrate = hook(job("migrate", script="sleep {{ .Values.seconds }}"), "pre-install", delete="hook-succeeded")
     write_chart(chart, [config_map(), migrate])
     shop = release(sandbox.plugin(), values={"seconds": 8})
@@ -191,21 +172,31 @@ def test_the_hook_of_a_killed_helm_may_finish_and_is_then_out_of_the_way(sandbox
     assert first in completed and api.get("ConfigMap", "settings")
 
 
-def test_a_helm_that_outlives_its_provider_is_left_to_finish(sandbox, api):
+def test_a_run_that_is_alive_is_never_taken_over_whatever_the_clocks_say(sandbox, api):
     shop = release(sandbox.plugin(), values=HELD)
-    killed = background(shop.create)
+    creating = background(shop.create)
     until_held(api)
-    orphan = helm_of(shop.plugin.process.pid)
-    sandbox.callback(orphan.kill)
-    lose_machine(shop.plugin, spared=orphan)
-    assert killed.exception()
+    backdate(api, 600)
+    with pytest.raises(RpcFailure, match=rf"is running on this machine \(process {shop.plugin.process.pid}\)"):
+        release(sandbox.plugin(upsertExistingObjects=True)).create()
+    let_go(api)
+    creating.result()
+    assert history(api) == ["deployed"]
 
-    shop = release(sandbox.plugin(upsertExistingObjects=True))
-    with pytest.raises(RpcFailure, match=rf"is running on this machine \(process {orphan.pid}\)"):
-        shop.create()
-    assert orphan.alive and history(api) == ["pending-install"]
-    orphan.kill()
-    assert shop.create().outputs["status"]["status"] == "deployed"
+
+def test_a_killed_uninstall_is_finished_or_undone_by_the_next_run(sandbox, api):
+    shop = release(sandbox.plugin()).create()
+    for go_on in (shop.update, shop.delete):
+        api.patch("Deployment", "worker", {"metadata": {"finalizers": ["example.com/hold"]}})
+        killed = background(shop.delete)
+        shop.wait_for_message("example.com/hold")
+        lose_machine(shop.plugin)
+        assert killed.exception() and history(api)[-1] == "uninstalling"
+        api.patch("Deployment", "worker", {"metadata": {"finalizers": None}})
+        shop.plugin = sandbox.plugin()
+        assert shop.diff()["changes"] == "DIFF_SOME"
+        go_on()
+        assert bool(api.get("Deployment", "worker")) == bool(records(api)) == (go_on == shop.update)
 
 
 def test_a_run_on_another_machine_is_alive_for_as_long_as_it_renews_its_lease(sandbox, api):
@@ -229,10 +220,10 @@ def test_a_run_on_another_machine_is_alive_for_as_long_as_it_renews_its_lease(sa
     assert history(api) == ["deployed", "pending-upgrade"]
 
     move_to_another_machine(api, silent_for=91)
-    assert background(shop.update, inputs()).result(timeout=60).outputs["status"]["status"] == "deployed"
+    assert background(shop.update, inputs()).result(timeout=80).outputs["status"]["status"] == "deployed"
 
 
-def test_a_run_that_has_lost_its_lease_stops_helm_and_undoes_nothing(sandbox, api):
+def test_a_run_that_has_lost_its_lease_stops_and_undoes_nothing(sandbox, api):
     creating = background(release(sandbox.plugin(), values=HELD, atomic=True).create)
     until_held(api)
     eventually(lambda: "pulumi.com/renewed" in records(api)[-1]["metadata"].get("annotations", {}), "a renewal")
@@ -252,10 +243,9 @@ def test_an_operation_of_the_helm_command_is_never_taken_over(sandbox, api):
     assert by_hand.result().returncode == 0
 
 
-@BOTH_HELMS
 @pytest.mark.parametrize("same_name", [True, False], ids=["namesakes", "strangers"])
-def test_of_two_stacks_that_race_one_owns_the_release(sandbox, api, helm, same_name):
-    rivals = [release(sandbox.plugin(env=helm), atomic=True) for _ in range(2)]
+def test_of_two_stacks_that_race_one_owns_the_release(sandbox, api, same_name):
+    rivals = [release(sandbox.plugin(), atomic=True) for _ in range(2)]
     if not same_name:
         rivals[1].urn = OTHER_STACK
     failures = [it.exception() for it in [background(rival.create) for rival in rivals]]

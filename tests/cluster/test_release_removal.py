@@ -1,4 +1,4 @@
-"""A release without delete hooks is uninstalled without Helm, to the same end."""
+"""An uninstall. test_release_oracle.py compares more of them with Helm's."""
 
 import pytest
 

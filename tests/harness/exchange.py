@@ -94,6 +94,7 @@ class Exchange:
         #: With the query.
         self.path = headers[":path"]
         self.method = "WATCH" if "watch=true" in self.path or "watch=1" in self.path else headers[":method"]
+        self.accept = headers.get("accept", "")
         self.body = b""
         #: When it arrived, by `time.monotonic`.
         self.at = time.monotonic()

@@ -6,7 +6,8 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 TOOLS = Path(os.environ.get("TOOLS", ROOT / ".tools"))
-HELM3 = TOOLS / "helm3/bin/helm"
+#: The one that the archives ship, once `make slow-test-inputs` has built it.
+HELM3 = TOOLS / ("shipped/helm" if (TOOLS / "shipped/helm").exists() else "helm3/bin/helm")
 PROVIDER = Path(os.environ.get("TEST_PROVIDER", ROOT / "target/debug/pulumi-resource-kubernetes")).absolute()
 GO_PROVIDER = TOOLS / "go-provider/pulumi-resource-kubernetes"
 OLDEST_PULUMI, CURRENT_PULUMI = TOOLS / "bin/pulumi", TOOLS / "bin/pulumi-current"

@@ -117,13 +117,13 @@ def test_a_repository_that_helm_knows_by_an_alias(start, tmp_path):
             version(plugin, chart="other/shop")
 
 
-def test_a_chart_is_downloaded_once_per_version(start, tmp_path):
+def test_a_chart_is_downloaded_once_in_a_run(start, tmp_path):
     with FileServer() as server:
         publish(server, tmp_path, "1.0.0")
         plugin, inputs = start(), {"chart": "shop", "repositoryOpts": {"repo": server.url}}
         checks = [background(plugin.resource(inputs, name, RELEASE).check) for name in ("one", "two")]
         assert [check.result()["version"] for check in checks] == ["1.0.0", "1.0.0"]
-        assert version(plugin, **inputs, version="1.0.0") == version(start(), **inputs, version="1.0.0") == "1.0.0"
+        assert version(plugin, **inputs, version="1.0.0") == "1.0.0"
         assert server.downloads == 1
 
         publish(server, tmp_path, "1.1.0")

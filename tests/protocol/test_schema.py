@@ -14,7 +14,7 @@ from harness.stock_sdk import Property, StockSdk
 pytestmark = pytest.mark.xdist_group("schema")
 
 OUR_SETTINGS = {"awaitAll", "skipAwait", "failFast", "podLogs", "fullCrdOutputs", "rollOnConfigChange"}
-OUR_SETTINGS |= {"rejectUnknownResources", "removeReleaseDrift", "releaseViews"}
+OUR_SETTINGS |= {"rejectUnknownResources", "removeReleaseDrift"}
 BUILT_IN = {"pulumi.json#/Any": "any", "pulumi.json#/Json": "any", "pulumi.json#/Asset": "asset"}
 OUR_SETTINGS |= {"upgradeHelmCrds"}
 # The one group that k8s-openapi has and the stock SDK lacks.

@@ -33,7 +33,8 @@ pub async fn latest(cluster: &Cluster, name: &str) -> Result<Option<Record>, Tar
 /// With the hooks that Helm has left in place, since one of them may be why it failed.
 pub async fn members(cluster: &Cluster, release: &Record) -> Result<Members, TargetError> {
     let is_test = |hook: &Object| hook.annotation(HELM_HOOK).is_some_and(|events| events.starts_with("test"));
-    let hooks = release.hooks.iter().filter(|hook| !is_test(hook) && !hook.name().is_empty());
+    let hooks =
+        release.hooks.iter().flat_map(|hook| &hook.objects).filter(|hook| !is_test(hook) && !hook.name().is_empty());
     let all = release.objects.iter().map(|it| (it, true)).chain(hooks.map(|it| (it, false)));
     let reads = all.map(async |(object, is_required)| {
         let reference = record::reference(object, cluster.default_namespace());

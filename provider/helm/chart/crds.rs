@@ -5,14 +5,10 @@ use std::collections::HashSet;
 use serde_json::Value;
 
 use super::{Error, tree::Tree};
-use crate::{
-    helm::Chart,
-    object::list,
-    object::{Object, yaml},
-};
+use crate::{helm::Chart, manifest, object::Object};
 
-/// Those that an install would take from the `crds` directories of the chart and its enabled subcharts. Of two with one
-/// name, Helm keeps the first.
+/// What an install would take from the `crds` directories of the chart and its enabled subcharts, which need not all be
+/// CRDs. Of two with one name, Helm keeps the first.
 pub fn shipped(chart: &Chart, values: &Value) -> Result<Vec<Object>, Error> {
     let files = chart.files()?;
     let is_manifest = |path: &str| [".yaml", ".yml", ".json"].iter().any(|it| path.to_lowercase().ends_with(it));
@@ -25,12 +21,12 @@ pub fn shipped(chart: &Chart, values: &Value) -> Result<Vec<Object>, Error> {
     while let Some(tree) = waiting.pop() {
         let folder = format!("{}crds/", tree.folder);
         for file in candidates.iter().filter(|it| it.path.starts_with(&folder)) {
-            crds.extend(list::objects(yaml::read(&file.content).unwrap_or_default()));
+            crds.extend(manifest::read(&file.path, &file.content)?.into_iter().map(|it| it.object));
         }
         waiting.extend(tree.subcharts.into_iter().rev());
     }
     let mut names = HashSet::new();
-    crds.retain(|it| it.gvk().is_crd() && !it.name().is_empty() && names.insert(it.name().to_owned()));
+    crds.retain(|it| !it.name().is_empty() && names.insert(it.reference()));
     Ok(crds)
 }
 

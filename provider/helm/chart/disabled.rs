@@ -7,10 +7,10 @@ use serde_json::Value;
 use super::{
     Error,
     tree::{METADATA_FILES, Tree, is_enabled},
-    values::overlay,
 };
 use crate::{
     helm::{Chart, Dependencies, File, Helm},
+    object::json::overlay,
     object::yaml,
     process::Scratch,
 };

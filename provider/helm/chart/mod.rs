@@ -4,15 +4,14 @@ pub mod crds;
 pub mod deployed;
 pub mod disabled;
 mod error;
-pub mod kinds;
 pub mod locate;
 pub(super) mod open;
 pub mod parity;
+pub mod random;
 mod render;
 mod tree;
 pub mod unknown;
-pub mod upcoming;
 pub mod values;
 
 pub use error::Error;
-pub use render::{ORIGIN, Rendered, discover, render};
+pub use render::{ORIGIN, Rendered, discover, post_render, render};

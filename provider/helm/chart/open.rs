@@ -6,6 +6,7 @@ use std::{
     sync::Arc,
 };
 
+use super::tree::{METADATA_FILES, inexact_dependencies};
 use crate::{
     helm::{Contents, File, Helm, archive, fingerprint},
     process::{Error, Scratch},
@@ -14,8 +15,8 @@ use crate::{
 #[derive(Clone)]
 pub struct Chart {
     pub contents: Contents,
-    /// It is the user's own directory or archive, which can change without a new version.
-    pub is_local: bool,
+    /// The dependencies of which `charts/` has another version than the chart asks for.
+    outdated: Vec<String>,
     pub(in crate::helm) path: PathBuf,
     archive: Arc<[u8]>,
     /// Holds the file at `path`, unless that is the user's.
@@ -33,7 +34,7 @@ pub enum Dependencies {
 
 impl Chart {
     pub(in crate::helm) fn downloaded(archive: &[u8]) -> Result<Self, Error> {
-        Self::in_scratch(archive, contents_of(archive)?, false)
+        Self::in_scratch(archive, contents_of(archive)?, Vec::new())
     }
 
     pub fn files(&self) -> Result<Vec<File>, Error> {
@@ -42,15 +43,20 @@ impl Chart {
         Ok(files)
     }
 
-    /// An edited copy. Its `contents` still describe what the user gave.
-    pub fn with_files(&self, files: &[File]) -> Result<Self, Error> {
-        Self::in_scratch(&archive::pack(files).map_err(Error::Scratch)?, self.contents.clone(), self.is_local)
+    /// Helm would render the version that is there.
+    pub fn require_current_dependencies(&self) -> Result<(), super::Error> {
+        if self.outdated.is_empty() { Ok(()) } else { Err(super::Error::Dependencies(self.outdated.join(", "))) }
     }
 
-    fn in_scratch(archive: &[u8], contents: Contents, is_local: bool) -> Result<Self, Error> {
+    /// An edited copy. Its `contents` still describe what the user gave.
+    pub fn with_files(&self, files: &[File]) -> Result<Self, Error> {
+        Self::in_scratch(&archive::pack(files).map_err(Error::Scratch)?, self.contents.clone(), self.outdated.clone())
+    }
+
+    fn in_scratch(archive: &[u8], contents: Contents, outdated: Vec<String>) -> Result<Self, Error> {
         let scratch = Scratch::new()?;
         let path = scratch.write("chart.tgz", archive)?;
-        Ok(Self { contents, is_local, path, archive: archive.into(), _scratch: Some(scratch.into()) })
+        Ok(Self { contents, outdated, path, archive: archive.into(), _scratch: Some(scratch.into()) })
     }
 }
 
@@ -65,37 +71,62 @@ impl Helm {
         if let Some(keyring) = keyring {
             self.command(&["verify"]).await?.option("--keyring", keyring).operand(&absolute).output().await?;
         }
-        let archive = match absolute.is_dir() {
+        let (archive, outdated) = match absolute.is_dir() {
             true => self.package_with_dependencies(&absolute, dependencies).await?,
-            false => fs::read(&absolute).map_err(unreadable)?,
+            false => (fs::read(&absolute).map_err(unreadable)?, Vec::new()),
         };
         Ok(Chart {
             contents: contents_of(&archive)?,
-            is_local: true,
+            outdated,
             path: absolute,
             archive: archive.into(),
             _scratch: None,
         })
     }
 
-    async fn package_with_dependencies(&self, directory: &Path, dependencies: Dependencies) -> Result<Vec<u8>, Error> {
-        let is_incomplete =
-            |result: &Result<_, Error>| matches!(result, Err(error) if error.says("missing in charts/"));
+    /// With the dependencies that are still outdated.
+    async fn package_with_dependencies(
+        &self,
+        directory: &Path,
+        dependencies: Dependencies,
+    ) -> Result<(Vec<u8>, Vec<String>), Error> {
+        let package = async || {
+            let archive = self.package(directory).await?;
+            let outdated = self.outdated(directory, &archive).await?;
+            Ok::<_, Error>((archive, outdated))
+        };
         let is_locked = ["Chart.lock", "requirements.lock"].iter().any(|name| directory.join(name).exists());
         let fetch = match dependencies {
             Dependencies::Update => "update",
             Dependencies::BuildIfLocked if is_locked => "build",
-            _ => return self.package(directory).await,
+            _ => return package().await,
         };
         // Two resources may share the directory, and one must not read it while the other fills it.
         let turn = self.downloads.turn(&directory.to_string_lossy());
         let _turn = turn.lock().await;
-        let packaged = self.package(directory).await;
-        if !is_incomplete(&packaged) {
-            return packaged;
+        match package().await {
+            Err(error) if error.says("missing in charts/") => {}
+            Ok((_, outdated)) if !outdated.is_empty() => {}
+            packaged => return packaged,
         }
         self.command(&["dependency", fetch]).await?.operand(directory).output().await?;
-        self.package(directory).await
+        package().await
+    }
+
+    /// Only Helm reads its ranges of versions, so it is asked about those that are not met to the letter.
+    async fn outdated(&self, directory: &Path, archive: &[u8]) -> Result<Vec<String>, Error> {
+        let mut files = Vec::new();
+        archive::visit(archive, &mut |file| {
+            files.extend(METADATA_FILES.contains(&file.path_in_its_chart()).then_some(file))
+        })?;
+        let mut doubtful = inexact_dependencies(&files);
+        if !doubtful.is_empty() {
+            let table = self.command(&["dependency", "list"]).await?.operand(directory).output().await?;
+            let table = String::from_utf8_lossy(&table);
+            let wrong: Vec<_> = table.lines().filter(|row| row.trim_end().ends_with("wrong version")).collect();
+            doubtful.retain(|name| wrong.iter().any(|row| row.split_whitespace().next() == Some(name)));
+        }
+        Ok(doubtful)
     }
 
     /// Only Helm knows exactly which files of a directory count, given `.helmignore` and links. It is asked once for

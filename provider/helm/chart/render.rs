@@ -14,6 +14,7 @@ use crate::{
 };
 
 pub const ORIGIN: &str = "the rendered chart";
+const POST_RENDERED: &str = "the output of the post-renderer";
 
 /// What one revision of a chart consists of.
 #[derive(Default)]
@@ -56,15 +57,20 @@ pub async fn render(
     };
     let text = String::from_utf8_lossy(&text);
     let ordinary = text.split("\n---\n").filter(is_ordinary).collect::<Vec<_>>().join("\n---\n");
-    let run = Run::new(post_renderer, arguments).input(ordinary + "\n");
-    let filtered = run.output().await.map_err(Error::PostRenderer)?;
-    let filtered = manifest::read("the output of the post-renderer", &filtered)?;
+    let filtered = post_render(ordinary + "\n", post_renderer, arguments).await?;
+    Ok(Rendered { objects: manifest::read(POST_RENDERED, &filtered)?, hooks })
+}
+
+/// Runs the program ourselves, since Helm 4 would give it the hooks too, in another layout, and hide its error.
+pub async fn post_render(text: String, program: &str, arguments: &[&str]) -> Result<Vec<u8>, Error> {
+    let had_objects = !manifest::read(ORIGIN, text.as_bytes()).is_ok_and(|objects| objects.is_empty());
+    let filtered = Run::new(program, arguments).input(text).output().await.map_err(Error::PostRenderer)?;
     // Taking it at its word would delete every object of the chart.
-    if filtered.is_empty() && !objects.is_empty() {
+    if had_objects && manifest::read(POST_RENDERED, &filtered)?.is_empty() {
         let problem = "the post-renderer printed no objects";
-        return Err(manifest::Error::Object { place: post_renderer.to_owned(), problem }.into());
+        return Err(manifest::Error::Object { place: program.to_owned(), problem }.into());
     }
-    Ok(Rendered { objects: filtered, hooks })
+    Ok(filtered)
 }
 
 /// Fills in the capabilities that are not given. An API that is down is not absent, so it has whichever kinds the chart

@@ -2,9 +2,9 @@
 
 use serde_json::{Value, json};
 
-use super::values::overlay;
 use crate::{
     helm::File,
+    object::json::overlay,
     object::{
         json::{items, text},
         yaml,
@@ -32,6 +32,16 @@ pub fn first_document(files: &[File], path: &str) -> Value {
     let content = files.iter().find(|file| file.path == path).map(|file| &*file.content).unwrap_or_default();
     let first = yaml::read(content).unwrap_or_default().into_iter().next();
     first.filter(Value::is_object).unwrap_or_else(|| json!({}))
+}
+
+/// The names of the chart's dependencies that no subchart has with the very version that is asked for.
+pub fn inexact_dependencies(files: &[File]) -> Vec<String> {
+    let is_subchart = |it: &&File| it.path.matches('/').count() == 2 && it.path.ends_with("/Chart.yaml");
+    let there: Vec<_> = files.iter().filter(is_subchart).map(|it| first_document(files, &it.path)).collect();
+    let is_met = |wanted: &Value| there.iter().any(|it| ["name", "version"].iter().all(|key| it[key] == wanted[key]));
+    let wanted = metadata(files, "");
+    let unmet = items(&wanted["dependencies"]).iter().filter(|it| !text(&it["version"]).is_empty() && !is_met(it));
+    unmet.map(|it| text(&it["name"]).to_owned()).collect()
 }
 
 fn metadata(files: &[File], folder: &str) -> Value {

@@ -8,7 +8,7 @@ use crate::{
     environment::Environment,
     location,
     manifest::{self, source},
-    object::yaml,
+    object::{json::overlay, yaml},
     property::{
         Secrets,
         value::{self, Asset},
@@ -120,33 +120,16 @@ pub async fn merge(inputs: &Arguments, environment: &Environment, reporter: &Rep
 
 /// The Go provider reads no further, so what follows need not even be YAML.
 fn first_document(origin: &str, text: &[u8], reporter: &Reporter) -> Result<Option<(String, Value)>, manifest::Error> {
-    let mut read = manifest::documents(origin, text);
-    let mut has_more = read.as_ref().is_ok_and(|documents| documents.len() > 1);
-    if let Err(manifest::Error::Yaml { source, .. }) = &read
-        && source.document > 1
-    {
-        let before: Vec<_> = text.split_inclusive(|byte| *byte == b'\n').take(source.line).collect();
-        if let Some(end) = before.iter().rposition(|line| line.starts_with(b"---")) {
-            (read, has_more) = (manifest::documents(origin, &before[..end].concat()), true);
-        }
-    }
+    let read =
+        yaml::first_document(text).map_err(|source| manifest::Error::Yaml { origin: origin.to_owned(), source })?;
+    let Some((first, has_more)) = read else { return Ok(None) };
     if has_more {
         reporter.warn(format!(
             "Only the first document of {origin} is read. To use the others, make each a file of its own in \
              `valueYamlFiles`."
         ));
     }
-    Ok(read?.into_iter().next())
-}
-
-/// Maps merge, and anything else replaces. A null stays, since it tells Helm to drop the chart's default.
-pub fn overlay(base: &mut Value, top: Value) {
-    match (base, top) {
-        (Value::Object(base), Value::Object(top)) => {
-            top.into_iter().for_each(|(key, item)| overlay(base.entry(key).or_insert(Value::Null), item));
-        }
-        (base, top) => *base = top,
-    }
+    Ok(Some((format!("{origin}, document 1, line {}", first.line), first.value)))
 }
 
 fn every_leaf(value: &Value) -> Secrets {

@@ -16,7 +16,7 @@ mod writer;
 
 pub use error::{Error, Problem};
 use serde_json::Value;
-pub use stream::{Document, documents};
+pub use stream::{Document, documents, first_document};
 pub use writer::write;
 
 /// The longest input that is read.

@@ -23,18 +23,19 @@ pub struct Document {
 
 /// The documents of a YAML or JSON stream, with their places. Empty ones are left out.
 pub fn documents(bytes: &[u8]) -> Result<Vec<Document>, Error> {
-    let mut reader = Reader { documents: Vec::new(), lines_read: 0, lossy: false, budget: Budget::default() };
-    if bytes.len() > MAX_BYTES {
-        return Err(reader.error(Problem::TooLong, 1));
-    }
-    let decoded = encoding::decode(bytes);
-    reader.lossy = decoded.lossy;
-    let text = encoding::with_line_feeds(decoded.text);
-    let rest = reader.read_json(&text)?;
-    reader.read_yaml(rest)?;
-    Ok(reader.documents)
+    let mut reader = Reader::default();
+    reader.read(bytes).map(|()| reader.documents)
 }
 
+/// The first document, and whether anything follows it. That need not even be YAML.
+pub fn first_document(bytes: &[u8]) -> Result<Option<(Document, bool)>, Error> {
+    let mut reader = Reader::default();
+    let outcome = reader.read(bytes);
+    let has_more = outcome.is_err() || reader.documents.len() > 1;
+    reader.documents.into_iter().next().map_or(outcome.map(|()| None), |first| Ok(Some((first, has_more))))
+}
+
+#[derive(Default)]
 struct Reader {
     documents: Vec<Document>,
     lines_read: usize,
@@ -43,6 +44,17 @@ struct Reader {
 }
 
 impl Reader {
+    fn read(&mut self, bytes: &[u8]) -> Result<(), Error> {
+        if bytes.len() > MAX_BYTES {
+            return Err(self.error(Problem::TooLong, 1));
+        }
+        let decoded = encoding::decode(bytes);
+        self.lossy = decoded.lossy;
+        let text = encoding::with_line_feeds(decoded.text);
+        let rest = self.read_json(&text)?;
+        self.read_yaml(rest)
+    }
+
     /// Reads the JSON objects at the start. What is left may be YAML, whose flow maps also start with a brace.
     fn read_json<'a>(&mut self, mut text: &'a str) -> Result<&'a str, Error> {
         while text.trim_ascii_start().starts_with('{') {

@@ -106,7 +106,7 @@ fn keep_first_document(file: &mut File) {
 }
 
 /// Helm 4 keeps the white space at the end of a template, where it may belong to a block scalar.
-fn trim_templates(text: &str) -> String {
+pub fn trim_templates(text: &str) -> String {
     const START: &str = "\n---\n# Source: ";
     let is_template = |document: &str| document.lines().take(2).any(|line| line.contains("/templates/"));
     let documents: Vec<_> = text.split(START).map(|it| if is_template(it) { it.trim_end() } else { it }).collect();

@@ -8,11 +8,9 @@ use serde_json::{Value, json};
 
 use super::Embedded;
 use crate::{
-    helm::{
-        File,
-        chart::{tree::Tree, values::overlay},
-    },
+    helm::{File, chart::tree::Tree},
     object::json,
+    object::json::overlay,
 };
 
 /// All templates of a chart and its subcharts see the same maps, so one that runs first can mend them for the rest.

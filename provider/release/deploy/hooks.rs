@@ -1,0 +1,130 @@
+//! Runs a revision's hooks, one at a time, and follows their delete policies.
+
+use std::time::Duration;
+
+use super::wait;
+use crate::{
+    cluster::{DeleteOptions, Deletion, Propagation},
+    helm::Options,
+    object::Object,
+    release::{Error, history::storage::Storage},
+    revision::{
+        hook::{self, Action, BEFORE_CREATION, Hook, ON_FAILURE, ON_SUCCESS, Phase},
+        record::{self, Record},
+    },
+    write::{
+        create::{Method, generate_name},
+        delete::Removal,
+    },
+};
+
+/// Notes each run in the record. Returns whether the event has any.
+pub async fn run(storage: &Storage<'_>, record: &mut Record, event: &str, options: &Options) -> Result<bool, Error> {
+    let mut succeeded: Vec<Hook> = Vec::new();
+    for at in record.hooks_of(event).into_iter().filter(|_| !options.no_hooks) {
+        let mut hook = record.hooks[at].clone();
+        hook.objects = hook.objects.iter().map(|it| record::placed(it, storage.namespace)).collect();
+        delete(storage, &hook, BEFORE_CREATION, options.timeout).await?;
+        hook.objects.iter_mut().for_each(generate_name);
+        let began = storage.cluster.now();
+        let result = run_one(storage, &hook, event, options.timeout).await;
+        record.note_run(
+            at,
+            if result.is_ok() { Phase::Succeeded } else { Phase::Failed },
+            [began, storage.cluster.now()],
+        );
+        if let Err(error) = result {
+            // One that could not be created may be someone else's, and one that was cancelled is still running.
+            if matches!(error, Error::Unready { .. }) && !storage.call.cancel.is_cancelled() {
+                let due = [(&hook, ON_FAILURE)].into_iter().chain(succeeded.iter().map(|it| (it, ON_SUCCESS)));
+                for (hook, policy) in due.collect::<Vec<_>>() {
+                    if let Err(error) = delete(storage, hook, policy, options.timeout).await {
+                        storage.call.reporter.warn(format!("The hook {} was not deleted: {error}", hook.name));
+                    }
+                }
+            }
+            return Err(error);
+        }
+        succeeded.push(hook);
+    }
+    for hook in succeeded.iter().rev() {
+        delete(storage, hook, ON_SUCCESS, options.timeout).await?;
+    }
+    Ok(!succeeded.is_empty())
+}
+
+async fn run_one(storage: &Storage<'_>, hook: &Hook, event: &str, timeout: Duration) -> Result<(), Error> {
+    for object in &hook.objects {
+        // One that deletes itself when it is done could otherwise come and go unseen.
+        let _announcement =
+            hook::runs_to_completion(object).then(|| storage.provider.waiter().map(|it| it.announce(object)));
+        let created = storage.create(object, Method::PostAsHelm, None).await.map_err(|error| {
+            Error::Unwritten(vec![format!(
+                "the {event} hook {} was not created: {}",
+                object.reference(),
+                Error::from(error)
+            )])
+        })?;
+        wait::for_hook(storage, created.object, event, timeout).await?;
+    }
+    Ok(())
+}
+
+/// Lets the hooks that an interrupted revision had started finish, since the next would delete a migration in mid-run.
+/// It then deletes those that would have been deleted, and that the next would stumble over.
+pub async fn clear(storage: &Storage<'_>, interrupted: &Record, timeout: Duration) -> Result<(), Error> {
+    let events = [Action::Install, Action::Upgrade, Action::Rollback].map(Action::events).concat();
+    for hook in interrupted.hooks.iter().filter(|hook| events.iter().any(|event| hook.runs_on(event))) {
+        let (mut started, is_work) = (Vec::new(), hook.objects.iter().any(hook::runs_to_completion));
+        let policy = [ON_SUCCESS].into_iter().chain(is_work.then_some(ON_FAILURE)).find(|it| hook.has_policy(it));
+        for object in hook.objects.iter().filter(|_| is_work || policy.is_some()) {
+            let live = storage.cluster.get(&record::reference(object, storage.namespace)).await.ok().flatten();
+            started.extend(live.filter(|it| record::created(it) >= record::created(&interrupted.holder)));
+        }
+        for live in started.iter().filter(|it| is_running(it)) {
+            storage
+                .call
+                .reporter
+                .info(format!("The hook {} of the interrupted update is left to finish first.", live.reference()));
+            // How it ends is the interrupted revision's affair.
+            wait::for_hook(storage, live.clone(), "interrupted", timeout).await.ok();
+        }
+        if let Some(policy) = policy.filter(|_| !hook.has_policy(BEFORE_CREATION)) {
+            delete(storage, &Hook { objects: started, ..hook.clone() }, policy, timeout).await?;
+        }
+    }
+    Ok(())
+}
+
+fn is_running(hook: &Object) -> bool {
+    match hook.kind() {
+        "Pod" => hook.str_at("/status/phase") == Some("Running"),
+        // A Pod that cannot start does no work that could be cut short.
+        _ => hook.int_at("/status/ready").or(hook.int_at("/status/active")).is_some_and(|pods| pods > 0),
+    }
+}
+
+/// If the hook has this policy. A CRD is never deleted, and nor is what a resource of the run has taken over.
+async fn delete(storage: &Storage<'_>, hook: &Hook, policy: &str, timeout: Duration) -> Result<(), Error> {
+    for object in
+        hook.objects.iter().filter(|it| hook.has_policy(policy) && !it.gvk().is_crd() && !it.name().is_empty())
+    {
+        let (reference, removal) = (object.reference(), Removal { release: Some(&storage.id), ..Removal::default() });
+        if storage.holder(storage.deleter(), object, &format!("The hook {reference}")).await?.is_some() {
+            continue;
+        }
+        if reference.gvk.is("", "Namespace")
+            && let Some(live) = storage.cluster.get(&reference).await?
+        {
+            storage.check_loss(storage.deleter(), &live, &removal).await?;
+        }
+        let options = DeleteOptions { propagation: Some(Propagation::Background), resource_version: None };
+        if let Deletion::Pending(dying) =
+            storage.until_cancelled(storage.cluster.delete_in_any_version(&reference, &options)).await?
+        {
+            let gone = storage.provider.waiter()?.until_gone(storage.call, dying, timeout).await;
+            gone.map_err(|incomplete| Error::Hook(incomplete.text))?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,257 @@
+//! What a revision does to objects: settled from one reading of the cluster, and then written kind by kind.
+
+use futures::{StreamExt, stream};
+
+use super::{
+    fields::is_defined_by,
+    prune::{self, Doomed},
+};
+use crate::{
+    cluster::{self, DeleteOptions, Query},
+    helm::Options,
+    kinds::api_types::is_built_in,
+    lifecycle::Failure,
+    object::{Gvk, Labels, Object, ObjectRef, Selector},
+    ownership::takeover,
+    release::{AT_ONCE, Error, history::storage::Storage, next::Next},
+    revision::{
+        drift::MANAGED_BY,
+        history::History,
+        objects,
+        record::{self, Record},
+    },
+    write::{
+        create::generate_name,
+        edit::{Edit, Edited},
+        replicas,
+    },
+};
+
+/// Reads are cheap, and all else waits for them.
+const READS_AT_ONCE: usize = 64;
+
+pub struct Changes {
+    wanted: Vec<Wanted>,
+    /// What the base has, and the revision has not.
+    pub dropped: Vec<Doomed>,
+    /// What has been created so far.
+    pub created: Vec<Object>,
+    /// The revision before this one did not become ready.
+    follows_failure: bool,
+}
+
+struct Wanted {
+    object: Object,
+    /// Its manifests in the base.
+    olds: Vec<Object>,
+    was_deployed: bool,
+    /// `None` if it has to be read again.
+    live: Option<Option<Object>>,
+}
+
+/// What the cluster has under each name, in whichever API version.
+pub async fn survey(storage: &Storage<'_>, references: &[ObjectRef]) -> Vec<Result<Option<Object>, cluster::Error>> {
+    let reads: Vec<_> = references.iter().map(|it| storage.cluster.get_in_any_version(it)).collect();
+    stream::iter(reads).buffered(READS_AT_ONCE).collect().await
+}
+
+impl Changes {
+    /// It writes nothing, and refuses what is sure to fail or to do harm. `crds` are about to be created.
+    pub async fn plan(
+        storage: &Storage<'_>,
+        history: &History,
+        record: &Record,
+        options: &Options,
+        crds: &[Object],
+    ) -> Result<Self, Error> {
+        let mut members = history.members(storage.namespace);
+        let marked = record.objects.iter().map(|it| objects::marked(it, storage.namespace, storage.name));
+        let mut wanted = Vec::new();
+        for mut object in objects::distinct(marked) {
+            generate_name(&mut object);
+            let reference = object.reference();
+            let member = members.iter().position(|it| it.reference.is_same(&reference)).map(|at| members.remove(at));
+            let olds = member.iter().flat_map(|it| &it.manifests).map(|&it| it.clone()).collect();
+            wanted.push(Wanted { object, olds, was_deployed: member.is_some_and(|it| it.was_deployed), live: None });
+        }
+        let hooks = record.hooks.iter().flat_map(|hook| &hook.objects);
+        let crds: Vec<_> = crds.iter().chain(&record.objects).chain(hooks).filter(|it| it.gvk().is_crd()).collect();
+        let reads: Vec<_> = wanted.iter_mut().map(|it| it.read(storage, options, &crds)).collect();
+        let reads = stream::iter(reads).buffered(READS_AT_ONCE).collect::<Vec<_>>();
+        let (reads, dropped) = tokio::join!(reads, prune::survey(storage, &members));
+        reads.into_iter().collect::<Result<(), _>>()?;
+
+        // A chart can move an object to another API group, or give a namespace to a kind that has none.
+        let stays =
+            |live: &Object| wanted.iter().filter_map(|it| it.live.as_ref()?.as_ref()).any(|it| it.uid() == live.uid());
+        let dropped: Vec<_> = dropped?.into_iter().filter(|it| !stays(&it.live)).collect();
+        prune::check(storage, &dropped, true).await?;
+        Ok(Self {
+            wanted,
+            dropped,
+            created: Vec::new(),
+            follows_failure: record.status == "pending-rollback"
+                || history.base.len() > 1
+                || history.last_good().is_none() && history.latest().is_some(),
+        })
+    }
+
+    /// Helm takes an API that is down for absent, so a chart that asks about it would lose its objects.
+    pub async fn check_apis(&self, next: &Next<'_>) -> Result<(), Error> {
+        if self.dropped.is_empty() || next.chart.contents.api_mentions.is_empty() {
+            return Ok(());
+        }
+        let (capabilities, down) = next.capabilities().await?;
+        if down.is_empty() {
+            return Ok(());
+        }
+        let [staying, _] = next.render_with(capabilities, Vec::new()).await?;
+        let stays = |it: &&Doomed| {
+            staying.iter().any(|new| record::reference(new, next.storage.namespace).is_same(&it.reference))
+        };
+        let lost = self.dropped.iter().find(stays);
+        lost.map_or(Ok(()), |lost| Err(Error::ApiDown { apis: down.join(", "), object: lost.reference.to_string() }))
+    }
+
+    /// After hooks, which may have changed anything.
+    pub fn forget_copies(&mut self) {
+        self.wanted.iter_mut().for_each(|it| it.live = None);
+    }
+
+    /// Never two kinds at once, or a chart's webhook could block its own chart. As with Helm, a failed create ends it,
+    /// and a failed patch does not.
+    pub async fn write(&mut self, storage: &Storage<'_>, options: &Options) -> Result<Vec<Object>, Error> {
+        let (mut written, mut refusals) = (Vec::new(), Vec::new());
+        for kind in self.wanted.chunk_by_mut(|a, b| a.object.kind() == b.object.kind()) {
+            let writes: Vec<_> = kind.iter_mut().map(|it| it.write(storage, options)).collect();
+            let mut must_stop = false;
+            for (result, wanted) in
+                stream::iter(writes).buffered(AT_ONCE).collect::<Vec<_>>().await.into_iter().zip(&*kind)
+            {
+                match result {
+                    Ok(Edited { object, is_created }) => {
+                        self.created.extend(is_created.then(|| object.clone()));
+                        written.push(object);
+                    }
+                    Err(error) => {
+                        let exists = matches!(wanted.live, Some(Some(_)));
+                        must_stop |= !exists || !matches!(&error, Error::Cluster(it) if it.status().is_some());
+                        refusals.push(format!(
+                            "{} was not {}: {error}",
+                            wanted.object.reference(),
+                            if exists { "updated" } else { "created" }
+                        ));
+                    }
+                }
+            }
+            if must_stop {
+                break;
+            }
+        }
+        if !refusals.is_empty() {
+            return Err(Error::Unwritten(refusals));
+        }
+        for updated in written.iter().filter(|it| !self.created.contains(it)) {
+            storage.replace_stuck_pods(updated, self.follows_failure).await;
+        }
+        for updated in written.iter().filter(|it| options.recreate_pods && !self.created.contains(it)) {
+            if let Err(error) = recreate_pods(storage, updated).await {
+                storage.call.reporter.warn(format!("The Pods of {} were not recreated: {error}", updated.reference()));
+            }
+        }
+        Ok(written)
+    }
+}
+
+impl Wanted {
+    async fn read(&mut self, storage: &Storage<'_>, options: &Options, crds: &[&Object]) -> Result<(), Error> {
+        let reference = self.object.reference();
+        let live = match storage.cluster.get(&reference).await {
+            Err(error) if error.is_unknown_kind() && is_defined_by(&self.object, crds.iter().copied()) => {
+                return Ok(());
+            }
+            Err(cluster::Error::UnknownKind(_)) => return Err(Error::UnknownKind(reference.into())),
+            Err(error) if !error.cannot_connect() => return Err(Error::Unread(reference.to_string(), error)),
+            live => live?,
+        };
+        self.decide(storage, options, live.clone())?;
+        self.live = Some(live);
+        Ok(())
+    }
+
+    async fn write(&mut self, storage: &Storage<'_>, options: &Options) -> Result<Edited, Error> {
+        let reference = self.object.reference();
+        if self.live.is_none() {
+            let live = storage.until_cancelled(storage.cluster.get(&reference)).await;
+            self.live = Some(live.or_else(|error| if error.is_unknown_kind() { Ok(None) } else { Err(error) })?);
+        }
+        if let Some(Some(live)) = &self.live {
+            self.olds.iter().take(1).for_each(|old| storage.announce_kept_count(old, &self.object, live));
+            match storage.grow_claims(live, &self.object, Some(options.timeout)).await {
+                Ok(true) => self.live = Some(storage.cluster.get(&reference).await?),
+                Ok(false) => {}
+                Err(Failure::Plain(reason)) => return Err(Error::Unwritten(vec![reason])),
+                Err(Failure::Partial(partial)) => return Err(Error::Unwritten(partial.reasons)),
+            }
+        }
+        let edited = storage
+            .converge(&reference, self.live.clone().flatten(), |live| self.decide(storage, options, live))
+            .await?;
+        if let Some(warning) = takeover::deletion_warning(&edited.object) {
+            storage.call.reporter.warn(warning);
+        }
+        Ok(edited)
+    }
+
+    fn decide(&self, storage: &Storage<'_>, options: &Options, live: Option<Object>) -> Result<Edit, Error> {
+        // A create waits for one that an uninstall has left dying. Helm would adopt it, and it would then go.
+        let Some(live) = live.filter(|it| self.was_deployed || !it.is_terminating()) else {
+            return Ok(Edit::Create(self.object.clone()));
+        };
+        let has_marks =
+            takeover::release_of(&live).as_ref() == Some(&storage.id) && live.label(MANAGED_BY) == Some("Helm");
+        let heir = takeover::of_release_object(&storage.id, &live);
+        let is_own = heir.is_none() && (self.was_deployed || has_marks);
+        let adopts = !is_own && options.take_ownership;
+        let olds: Vec<_> =
+            self.olds.iter().filter(|_| !adopts).map(|old| replicas::merge_base(old, &self.object, &live)).collect();
+        let patch = objects::patch(&olds, &self.object, &live);
+        // Whoever has put the release's marks on an object that is new to it hands the object over.
+        if !(is_own || adopts || has_marks && (self.olds.is_empty() || patch.is_none())) {
+            let owner = heir
+                .map_or("it lacks the release's label and annotations".to_owned(), |heir| format!("{heir} manages it"));
+            return Err(Error::Foreign { object: live.reference().to_string(), owner });
+        }
+        Ok(match patch {
+            _ if options.force => {
+                let mut whole = self.object.clone();
+                whole.set(&["metadata", "resourceVersion"], live.resource_version());
+                if let Some(count) = self.olds.iter().find_map(|old| replicas::kept_count(old, &self.object, &live)) {
+                    whole.set(&["spec", "replicas"], count);
+                }
+                Edit::Replace(whole)
+            }
+            Some(patch) => Edit::Patch(patch),
+            None => Edit::Nothing(live),
+        })
+    }
+}
+
+async fn recreate_pods(storage: &Storage<'_>, owner: &Object) -> Result<(), cluster::Error> {
+    let selector = match (owner.at("/spec/selector").filter(|_| is_built_in(&owner.gvk())), owner.kind()) {
+        (Some(labels), "Service" | "ReplicationController") => Some(Selector::from_labels(Labels::new(labels))),
+        (Some(selector), "DaemonSet" | "Deployment" | "Job" | "ReplicaSet" | "StatefulSet") => {
+            Selector::from_label_selector(selector).ok()
+        }
+        _ => None,
+    };
+    let mut pods = Vec::new();
+    if let Some(selector) = selector.filter(|it| !it.is_empty()) {
+        let query = Query::new(Gvk::new("v1", "Pod"), owner.namespace()).labels(selector).metadata_only();
+        storage.cluster.list(&query, |pod| pods.push(pod.reference())).await?;
+    }
+    for pod in pods {
+        storage.cluster.delete(&pod, &DeleteOptions::default()).await?;
+    }
+    Ok(())
+}
