@@ -25,10 +25,10 @@ def read_lines(path: Path) -> list[Json]:
 class Takeover:
     """A scenario of tests/recordings, with its first program in place. `api` works in its namespace."""
 
-    def __init__(self, sandbox: Sandbox, scenario: str, recordings: Path = RECORDINGS) -> None:
+    def __init__(self, sandbox: Sandbox, scenario: str, recordings: Path = RECORDINGS, cli: Path | None = None) -> None:
         self.recording = recordings / scenario
         self.api = sandbox.api.within(scenario)
-        self.stack = sandbox.stack()
+        self.stack = sandbox.stack().use(cli) if cli else sandbox.stack()
         shutil.copytree(self.recording, self.stack.directory, dirs_exist_ok=True)
         self.use("program.py")
 

@@ -1,0 +1,3 @@
+from resources import declare
+
+declare(level="debug")
