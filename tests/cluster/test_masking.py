@@ -131,6 +131,12 @@ def test_a_secret_is_masked_in_the_servers_own_sentence(plugin, value):
     assert "must be no more than 63 characters".replace(value, "[secret]") in all_said(settings, settings.create)
 
 
+def test_a_number_is_masked_in_what_helm_says(sandbox, plugin):
+    write_chart(sandbox.directory / "chart", '{{ fail (print "wrong code " .Values.pin) }}')
+    shop = plugin.resource({"chart": "./chart", "values": {"pin": secret("42")}}, "shop", RELEASE)
+    assert "wrong code [secret]" in all_said(shop, shop.create)
+
+
 def test_a_number_is_masked_in_what_a_controller_says(sandbox, plugin, namespace):
     sandbox.own(definition(f"{namespace}.test"))
     status = {"conditions": [{"type": "Ready", "status": "False", "message": "login failed with code 42"}]}
