@@ -24,8 +24,8 @@ STEPS = [
     ("refresh", "refresh", "b"),
     ("destroy", "destroy", "b"),
 ]
-#: A second template for the small chart. The first has it rendered beforehand, and the second has Helm validate it.
-DEARER = {
+#: A second template for the small chart, of the two sorts that many public charts are.
+SORTS = {
     "that may print any kind": "{{ .Values.more }}",
     "with a `lookup`": '{{ $_ := lookup "v1" "Secret" .Release.Namespace "login" }}',
 }
@@ -38,7 +38,7 @@ def releases(bench: Bench) -> Iterator[tuple[str, Figures]]:
     for step, verb, mode in STEPS:
         stack.program(program, count=count, chart=str(chart), mode=mode)
         yield f"{count} Releases: {step}", bench.pulumi(stack, verb)
-    for which, template in DEARER.items():
+    for which, template in SORTS.items():
         write_files(chart, {"templates/more.yaml": template})
         for step, mode in [("up", "a"), ("upgrade", "b")]:
             stack.program(program, count=count, chart=str(chart), mode=mode)

@@ -9,6 +9,9 @@ from benches.table import number, table
 #: By scenario, and then by work.
 type Results = dict[str, dict[str, Figures]]
 
+#: Of the Go provider's time, for the large chart.
+RELEASE_SHARES = {"Release: up": 1 / 2, "Release: upgrade": 1 / 8}
+
 
 @dataclass(frozen=True)
 class Measure:
@@ -109,10 +112,10 @@ def lines(results: Results, go: Results) -> Lines:
             measures.insert(0, Measure(worst * count_in(small) / count_in(rows), f"× the time at {count_in(small)}", 1))
         yield f"{count_in(rows):,} objects: the worst step, for each object", measures
 
-    def beside_go(name: str, times: float) -> Callable[[dict[str, Figures]], Lines]:
+    def beside_go(name: str, times: Callable[[str], float]) -> Callable[[dict[str, Figures]], Lines]:
         def limit(work: str) -> float | None:
             theirs = go.get(name, {}).get(work)
-            return wall(theirs).value * times if theirs else None
+            return wall(theirs).value * times(work) if theirs else None
 
         return lambda rows: ((work, [wall(it, limit(work)), cpu(it)]) for work, it in rows.items())
 
@@ -127,8 +130,8 @@ def lines(results: Results, go: Results) -> Lines:
         "waits": each_row(lambda it: [memory(it, 30), watches(it, 10)]),
         "crds": one_config_map,
         "manifest": manifest,
-        "releases": beside_go("releases", 1.3),
-        "chart": beside_go("chart", 1),
+        "releases": beside_go("releases", lambda work: 1.3),
+        "chart": beside_go("chart", lambda work: RELEASE_SHARES.get(work.partition(" as a ")[2], 1)),
         "scale": scale,
     }
     for name, summarise in scenarios.items():
