@@ -36,7 +36,8 @@ pub async fn delete(provider: &Provider, call: &Call, request: DeleteRequest) ->
         } else if history.latest().is_some_and(is_of_another) {
             call.reporter.warn(Takeover::Resource.warning(&subject));
         } else {
-            uninstall(&storage, history, &Spec::new(&request.state)?.options(provider, None, request.timeout)).await?;
+            uninstall(&storage, history, &Spec::new(&request.state)?.options(provider, None, request.timeout), &[])
+                .await?;
         }
         Ok::<_, Error>(())
     };

@@ -42,7 +42,8 @@ pub async fn diff(provider: &Provider, call: &Call, request: DiffRequest) -> Res
     if request.state.text(state::VIEWS).is_some_and(|owner| call.urn.as_str().splitn(3, "::").last() != Some(owner)) {
         return Err(RenamedWithViews.into());
     }
-    let (state, inputs) = (request.state.clone(), request.news.clone());
+    let (state, inputs) =
+        (request.state.clone(), ignoring(request.news.clone(), &request.state, &request.ignore_changes));
     let (mut diff, need) = examine(request);
     if !diff.changes.is_empty() {
         provider.remember_release_change();

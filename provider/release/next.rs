@@ -8,9 +8,9 @@ use crate::{
         Capabilities, Chart, DryRun, Options, Template,
         chart::{self, parity},
     },
-    object::{Object, json::overlay},
+    object::json::overlay,
     property::Properties,
-    revision::{history::History, hook::Action, objects::defect, record::Record},
+    revision::{history::History, hook::Action, objects::defect, preview::Contents, record::Record},
 };
 
 pub struct Next<'a> {
@@ -80,17 +80,15 @@ impl<'a> Next<'a> {
     }
 
     /// The objects and the hooks, if the cluster also served these APIs. Only `helm template` can be told that.
-    pub async fn render_with(
-        &self,
-        mut capabilities: Capabilities,
-        apis: Vec<String>,
-    ) -> Result<[Vec<Object>; 2], Error> {
+    pub async fn render_with(&self, mut capabilities: Capabilities, apis: Vec<String>) -> Result<Contents, Error> {
         capabilities.api_versions.extend(apis);
         let (values, kubeconfig) = (self.all_values(), self.storage.cluster.kubeconfig().await?);
         let template =
             Template { capabilities: &capabilities, kubeconfig: Some(&kubeconfig), ..self.template(&values) };
         let rendered = chart::render(&self.storage.provider.helm, template, &self.options.post_renderer, &[]).await?;
-        Ok([rendered.objects, rendered.hooks].map(|all| all.into_iter().map(|it| it.object).collect()))
+        let [objects, hooks] =
+            [rendered.objects, rendered.hooks].map(|all| all.into_iter().map(|it| it.object).collect());
+        Ok(Contents { objects, hooks })
     }
 
     /// What the cluster serves, with the APIs that the chart asks about and that are down.

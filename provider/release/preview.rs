@@ -13,36 +13,15 @@ use crate::{
     call::Call,
     helm::chart::random::may_be_random,
     kinds::api_types::is_built_in,
-    lifecycle::ChangeKind,
-    object::Object,
     property::Properties,
     provider::Provider,
     revision::{
-        self, Wording,
         history::History,
         hook,
+        preview::{Contents, Preview},
         record::{self, Record},
     },
-    terminal::one_line,
 };
-
-/// The objects and the hooks of a revision.
-#[derive(Default)]
-struct Contents {
-    objects: Vec<Object>,
-    hooks: Vec<Object>,
-}
-
-struct Preview<'a> {
-    next: &'a Next<'a>,
-    /// All that the base may have written, each as it was last.
-    old: Contents,
-    new: Contents,
-    /// A second rendering, where the chart may be random.
-    again: Option<Contents>,
-    /// A rendering without the cluster, where the chart may read it.
-    blind: Option<Contents>,
-}
 
 /// `state` is empty for an install. Of what is wrong with the chart, only what is certain to fail the update is an
 /// error: a template can fail now for want of something that the update creates first.
@@ -86,7 +65,7 @@ async fn tell(provider: &Provider, call: &Call, spec: &Spec, state: &Properties)
             Ok(Crds::default())
         }
     })?;
-    let preview = Preview::of(next, crds.coming_apis()).await?;
+    let preview = render(next, crds.coming_apis()).await?;
     let (Contents { objects, hooks }, events) = (&preview.new, next.events());
     // A provider is not told whether `deleteBeforeReplace` is set.
     if state.is_empty()
@@ -94,7 +73,7 @@ async fn tell(provider: &Provider, call: &Call, spec: &Spec, state: &Properties)
     {
         call.reporter.warn(format!("Unless the old release is deleted first, the update will fail. {moving}"));
     }
-    call.reporter.info(preview.text(&events, state));
+    call.reporter.info(text(next, &preview, state));
     // Another resource may be about to change a CRD, so custom kinds are left to the forecasts.
     let built_in: Vec<_> = objects.iter().filter(|it| is_built_in(&it.gvk())).collect();
     fields::check(next, &built_in, [&[], &[]]).await?;
@@ -111,86 +90,34 @@ async fn tell(provider: &Provider, call: &Call, spec: &Spec, state: &Properties)
         .await
 }
 
-impl From<Record> for Contents {
-    fn from(record: Record) -> Self {
-        Self { hooks: record.hook_objects(), objects: record.objects }
+async fn render(next: &Next<'_>, coming_apis: Vec<String>) -> Result<Preview, Error> {
+    let members = next.history.members(next.storage.namespace);
+    let old = Contents {
+        objects: members.iter().filter_map(|it| it.manifests.last().copied().cloned()).collect(),
+        hooks: next.history.latest().map(Record::hook_objects).unwrap_or_default(),
+    };
+    // A dry run knows only the APIs that are there.
+    let new = if next.chart.contents.api_mentions.iter().any(|it| coming_apis.contains(it)) {
+        next.render_with(next.capabilities().await?.0, coming_apis).await?
+    } else {
+        next.render().await?.into()
+    };
+    let mut preview = Preview { old, has_base: next.history.latest().is_some(), new, again: None, blind: None };
+    if preview.has_base && preview.has_changes() {
+        if may_be_random(&next.chart, &next.values)? {
+            preview.again = Some(next.render().await?.into());
+        }
+        preview.blind = next.render_blind().await.map(Contents::from);
     }
+    Ok(preview)
 }
 
-impl<'a> Preview<'a> {
-    async fn of(next: &'a Next<'a>, coming_apis: Vec<String>) -> Result<Self, Error> {
-        let members = next.history.members(next.storage.namespace);
-        let old = Contents {
-            objects: members.iter().filter_map(|it| it.manifests.last().copied().cloned()).collect(),
-            hooks: next.history.latest().map(Record::hook_objects).unwrap_or_default(),
-        };
-        // A dry run knows only the APIs that are there.
-        let new = if next.chart.contents.api_mentions.iter().any(|it| coming_apis.contains(it)) {
-            let [objects, hooks] = next.render_with(next.capabilities().await?.0, coming_apis).await?;
-            Contents { objects, hooks }
-        } else {
-            next.render().await?.into()
-        };
-        let differs = new.objects.iter().any(|it| !old.objects.contains(it))
-            || new.hooks.iter().any(|it| !old.hooks.contains(it));
-        let (mut again, mut blind) = (None, None);
-        if next.history.latest().is_some() && differs {
-            if may_be_random(&next.chart, &next.values)? {
-                again = Some(next.render().await?.into());
-            }
-            blind = next.render_blind().await.map(Contents::from);
-        }
-        Ok(Self { next, old, new, again, blind })
+fn text(next: &Next<'_>, preview: &Preview, state: &Properties) -> String {
+    let (Next { storage, spec, history, .. }, (stored, stored_marks)) = (next, state.clone().split());
+    let wording = preview.wording(&storage.call.reporter.secrets());
+    for marks in [&spec.inputs.secrets("values"), stored_marks.field("values")] {
+        let of_base = history.base.iter().map(|it| &it.values);
+        [&spec.values(), &stored["values"]].into_iter().chain(of_base).for_each(|it| wording.hide(it, marks));
     }
-
-    fn text(&self, events: &[String], state: &Properties) -> String {
-        let Next { storage, spec, history, .. } = self.next;
-        let (call, namespace, current, next) = (storage.call, storage.namespace, &self.old, &self.new);
-        let again = self.again.as_ref().unwrap_or(next);
-        let all = [&current.objects, &current.hooks, &next.objects, &next.hooks];
-        let mut wording = Wording::new(&call.reporter.secrets(), all.into_iter().flatten());
-        if let Some(blind) = &self.blind {
-            wording.hide_looked_up(next.objects.iter().chain(&next.hooks), blind.objects.iter().chain(&blind.hooks));
-        }
-        let (stored, stored_marks) = state.clone().split();
-        for marks in [&spec.inputs.secrets("values"), stored_marks.field("values")] {
-            let of_base = history.base.iter().map(|it| &it.values);
-            [&spec.values(), &stored["values"]].into_iter().chain(of_base).for_each(|it| wording.hide(it, marks));
-        }
-
-        let changes = revision::changes(&current.objects, &next.objects, &again.objects, namespace);
-        let sections = [
-            (format!("Objects of the release {:?}", storage.id), revision::summary(&changes, &wording)),
-            ("Hooks that will run".to_owned(), self.hooks(namespace, events, &wording)),
-        ];
-        let sections = sections.into_iter().filter(|(_, lines)| !lines.is_empty());
-        let text = sections.map(|(title, lines)| format!("{title}:\n{}", lines.join("\n"))).collect::<Vec<_>>();
-        if text.is_empty() {
-            format!("No object of the release {:?} would change.", storage.id)
-        } else {
-            text.join("\n")
-        }
-    }
-
-    /// In the order in which they run, each with what has changed in it since the last revision.
-    fn hooks(&self, namespace: &str, events: &[String], wording: &Wording) -> Vec<String> {
-        let (hooks, again) = (&self.new.hooks, &self.again.as_ref().unwrap_or(&self.new).hooks);
-        let changes = self.next.history.latest().map(|_| revision::changes(&self.old.hooks, hooks, again, namespace));
-        let (mut changes, mut lines) = (changes.unwrap_or_default(), Vec::new());
-        for event in events {
-            let mut due: Vec<_> = hooks.iter().filter(|it| hook::runs_on(it, event)).collect();
-            due.sort_by_key(|it| hook::turn(it));
-            for label in due.into_iter().map(|it| revision::label(it, namespace)) {
-                let change = changes.iter().position(|it| it.label == label).map(|at| changes.swap_remove(at));
-                let note = match &change {
-                    Some(change) if change.has_random_name => " (the name is random)",
-                    Some(change) if change.kind == ChangeKind::Add => " (new)",
-                    _ => "",
-                };
-                lines.push(one_line(&format!("{event}: {label}{note}")));
-                lines.extend(revision::summary(change.as_slice(), wording).into_iter().skip(1));
-            }
-        }
-        lines
-    }
+    preview.text(&storage.id, storage.namespace, &next.events(), &wording)
 }

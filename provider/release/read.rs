@@ -25,7 +25,6 @@ async fn find(provider: &Provider, call: &Call, request: ReadRequest) -> Result<
     let ReadRequest { id, state: old_state, inputs: mut newer, .. } = request;
     let (namespace, name) = identity(provider, &id, &old_state);
     let storage = Storage::new(provider, call, namespace, name)?;
-    provider.releases.forget_listing(&storage.id);
     let Some(stored) = storage.latest().await? else {
         return Ok(None);
     };

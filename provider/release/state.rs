@@ -1,13 +1,11 @@
 //! The stored state of a Release, in the shape that existing stacks have.
 
-use std::collections::{BTreeMap, BTreeSet};
-
 use serde_json::{Value, json};
 
 use super::history::storage::Storage;
 use crate::{
+    object::annotation::REMOVE_DRIFT,
     object::json::overlay,
-    object::{Object, annotation::REMOVE_DRIFT},
     property::{INPUTS, Properties, Secrets, value},
     revision::labels,
     revision::record::Record,
@@ -58,7 +56,7 @@ pub fn of(stored: &Record, inputs: &Properties, earlier: &Properties) -> Propert
         "status": status,
     });
     state.0.insert("status".into(), status);
-    state.0.insert("resourceNames".into(), resource_names(&stored.objects));
+    state.0.insert("resourceNames".into(), crate::revision::objects::names(&stored.objects));
     state.0.extend(earlier.0.get(VIEWS).map(|it| (VIEWS.to_owned(), it.clone())));
     if stored.objects.iter().any(|object| object.flag(REMOVE_DRIFT)) {
         state.0.insert(REMOVES_DRIFT.into(), true.into());
@@ -132,16 +130,4 @@ fn with_inputs(inputs: &Properties) -> Properties {
 /// The checked inputs from which a state was made.
 pub fn inputs_of(state: &Properties) -> Option<Properties> {
     state.get(INPUTS).cloned().map(Properties::from_value)
-}
-
-/// Keys look like `Deployment.apps/apps/v1` and `Service/v1`.
-fn resource_names(objects: &[Object]) -> Value {
-    let mut names: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
-    for object in objects.iter().filter(|object| !object.kind().is_empty()) {
-        let gvk = object.gvk();
-        let dot = if gvk.group.is_empty() { "" } else { "." };
-        let key = format!("{}{dot}{}/{}", gvk.kind, gvk.group, gvk.api_version());
-        names.entry(key).or_default().insert(object.reference().id());
-    }
-    json!(names)
 }

@@ -16,7 +16,7 @@ use crate::{
     kinds::{api_types::Field, normalize::comparable},
     object::{
         Object,
-        annotation::{IGNORE_DRIFT, RELEASE_NAME, RELEASE_NAMESPACE, RESOURCE_POLICY},
+        annotation::{IGNORE_DRIFT, RELEASE_NAME, RELEASE_NAMESPACE, REMOVE_DRIFT, RESOURCE_POLICY},
         json::text,
     },
     ownership::{additions::additions, field_set::Reach, is_direct, is_person, owners, owning_entries},
@@ -25,6 +25,7 @@ use crate::{
         placeholder,
     },
     property::{PathError, PropertyPath, Segment},
+    settings::Settings,
 };
 
 /// The field manager of Helm 3 and 4.
@@ -59,6 +60,31 @@ impl fmt::Display for Drifted {
         write!(f, "{verb}: {}", self.path)?;
         self.name.iter().try_for_each(|name| write!(f, " ({name})"))?;
         self.manager.iter().try_for_each(|manager| write!(f, ", by \"{manager}\""))
+    }
+}
+
+/// What an update puts back in an object that is there. One that is gone always comes back.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Scope {
+    Nothing,
+    /// What the chart sets, once a refresh has found it.
+    Declared,
+    /// That and what people have added, with or without a refresh.
+    All,
+}
+
+impl Scope {
+    /// The object's annotation wins over the setting.
+    pub fn of(manifest: &Object, settings: &Settings) -> Self {
+        match manifest.annotation(REMOVE_DRIFT).map(|it| it == "true").or(settings.helm.remove_drift) {
+            Some(true) => Self::All,
+            Some(false) => Self::Nothing,
+            None => Self::Declared,
+        }
+    }
+
+    pub fn covers(self, field: &Drifted) -> bool {
+        self == Self::All || self == Self::Declared && field.kind != Kind::Added
     }
 }
 

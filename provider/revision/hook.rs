@@ -105,6 +105,14 @@ pub fn runs_to_completion(object: &Object) -> bool {
     object.gvk().is("batch", "Job") || object.gvk().is("", "Pod")
 }
 
+pub fn is_running(hook: &Object) -> bool {
+    match hook.kind() {
+        "Pod" => hook.str_at("/status/phase") == Some("Running"),
+        // A Pod that cannot start does no work that could be cut short.
+        _ => hook.int_at("/status/ready").or(hook.int_at("/status/active")).is_some_and(|pods| pods > 0),
+    }
+}
+
 /// Helm runs the hooks of one event in this order, and otherwise in the order in which it prints them.
 pub fn turn(object: &Object) -> (i64, String) {
     (object.annotation(WEIGHT).and_then(|weight| weight.parse().ok()).unwrap_or(0), object.name().to_owned())

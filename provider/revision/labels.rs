@@ -128,9 +128,9 @@ pub fn is_unfinished(record: &Record) -> bool {
     record.label(UNFINISHED).is_some_and(|it| it != FINISHED) && Lease::of(record).is_some()
 }
 
-/// The metadata that says that a release is in a state.
+/// The patch of a record that says that its release is in a state.
 pub fn finished() -> Value {
-    json!({"labels": {UNFINISHED: FINISHED}})
+    json!({"metadata": {"labels": {UNFINISHED: FINISHED}}})
 }
 
 #[cfg(test)]

@@ -7,6 +7,7 @@ pub mod hook;
 pub mod labels;
 pub mod lease;
 pub mod objects;
+pub mod preview;
 pub mod ready;
 pub mod record;
 mod summary;

@@ -1,17 +1,19 @@
 //! How Helm 3 writes the objects of a revision. Server-side apply would bring conflicts that releases do not have.
 
-use serde_json::Value;
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::{Value, json};
 
 use super::{drift::MANAGED_BY, record};
 use crate::{
     fields::merge,
     kinds::api_types::is_built_in,
     object::{
-        Object, ObjectRef,
+        Labels, Object, ObjectRef, Selector,
         annotation::{LAST_APPLIED, RELEASE_NAME, RELEASE_NAMESPACE},
         json::overlay,
     },
-    ownership::ADOPTION,
+    ownership::takeover,
 };
 
 /// Helm's order, in which what serves requests goes before what it needs. Other kinds follow by their names.
@@ -61,6 +63,42 @@ pub fn distinct(objects: impl IntoIterator<Item = Object>) -> Vec<Object> {
     found.into_iter().map(|(_, object)| object).collect()
 }
 
+/// Whose a live object is, to a release that has it in its next revision.
+#[derive(Debug, PartialEq, Eq)]
+pub enum Standing {
+    Own,
+    /// It has the release's marks, and a resource has taken it over.
+    Shared,
+    /// With the reason, as a message gives it.
+    Foreign(String),
+}
+
+/// `was_deployed` says that the last deployed revision has it, and `is_new` that no revision of the base has.
+pub fn standing(id: &str, live: &Object, was_deployed: bool, is_new: bool) -> Standing {
+    let has_marks = takeover::release_of(live).as_deref() == Some(id) && live.label(MANAGED_BY) == Some("Helm");
+    match takeover::of_release_object(id, live) {
+        // Whoever has put the release's marks on an object that is new to it hands the object over.
+        _ if has_marks && is_new => Standing::Own,
+        Some(_) if has_marks => Standing::Shared,
+        Some(heir) => Standing::Foreign(format!("{heir} manages it")),
+        None if was_deployed || has_marks => Standing::Own,
+        None => Standing::Foreign("it lacks the release's label and annotations".to_owned()),
+    }
+}
+
+/// The Pods that `recreatePods` deletes for an object.
+pub fn pods_of(owner: &Object) -> Option<Selector> {
+    let selector = owner.at("/spec/selector").filter(|_| is_built_in(&owner.gvk()))?;
+    let selector = match owner.kind() {
+        "Service" | "ReplicationController" => Selector::from_labels(Labels::new(selector)),
+        "DaemonSet" | "Deployment" | "Job" | "ReplicaSet" | "StatefulSet" => {
+            Selector::from_label_selector(selector).ok()?
+        }
+        _ => return None,
+    };
+    Some(selector).filter(|it| !it.is_empty())
+}
+
 /// A JSON merge patch, or `None` if nothing would change. `olds` are the manifests that may have been written, oldest
 /// first, and none for an object that is adopted.
 pub fn patch(olds: &[Object], new: &Object, live: &Object) -> Option<Value> {
@@ -77,9 +115,6 @@ pub fn patch(olds: &[Object], new: &Object, live: &Object) -> Option<Value> {
     }
     if let Some(kubectls) = live.annotation(LAST_APPLIED).filter(|_| new.annotation(LAST_APPLIED).is_none()) {
         wanted.set(&["metadata", "annotations", LAST_APPLIED], kubectls);
-    }
-    if olds.is_empty() {
-        wanted.remove(&["metadata", "annotations", ADOPTION]);
     }
     let mut patch = Object::new(merge::patch(live, &wanted));
     for key in ["creationTimestamp"].into_iter().chain(is_two_way.then_some("resourceVersion")) {
@@ -133,10 +168,20 @@ pub fn uninstall_rank(object: &ObjectRef) -> (usize, String) {
     (UNINSTALL_ORDER.split(' ').position(|listed| listed == kind).unwrap_or(usize::MAX), kind.clone())
 }
 
+/// For the output `resourceNames`. Keys look like `Deployment.apps/apps/v1` and `Service/v1`.
+pub fn names(objects: &[Object]) -> Value {
+    let mut names: BTreeMap<_, BTreeSet<_>> = BTreeMap::new();
+    for object in objects.iter().filter(|object| !object.kind().is_empty()) {
+        let gvk = object.gvk();
+        let dot = if gvk.group.is_empty() { "" } else { "." };
+        let key = format!("{}{dot}{}/{}", gvk.kind, gvk.group, gvk.api_version());
+        names.entry(key).or_default().insert(object.reference().id());
+    }
+    json!(names)
+}
+
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     fn patched((api_version, kind): (&str, &str), olds: &[Value], new: Value, live: Value) -> Value {
@@ -173,6 +218,25 @@ mod tests {
         let olds = [json!({"stringData": {"password": "a"}}), json!({"stringData": {"password": "a", "bad": "b"}})];
         let live = json!({"data": {"password": "YQ==", "bad": "Yg=="}});
         assert_eq!(patched(("v1", "Secret"), &olds, json!({}), live), json!({"data": {"bad": null}}));
+    }
+
+    #[test]
+    fn an_object_is_the_releases_by_its_marks_or_by_the_last_deployed_revision() {
+        let of = |name| marked(&Object::default(), "shop", name);
+        let (mut upserted, unmarked) = (of("db"), Object::default());
+        upserted.set(&["metadata", "annotations", crate::ownership::ADOPTION], "upsert-1");
+        for (live, was_deployed, is_new, expected) in [
+            (&of("db"), false, true, "Own"),
+            (&unmarked, true, false, "Own"),
+            (&unmarked, false, false, "Foreign"),
+            (&unmarked, false, true, "Foreign"),
+            (&of("other"), true, false, "Foreign"),
+            (&upserted, true, false, "Shared"),
+            (&upserted, false, true, "Own"),
+        ] {
+            let found = format!("{:?}", standing("shop/db", live, was_deployed, is_new));
+            assert!(found.starts_with(expected), "{found}: {live:?}, {was_deployed}, {is_new}");
+        }
     }
 
     #[test]

@@ -7,7 +7,7 @@ use flate2::{Compression, read::GzDecoder, write::GzEncoder};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::hook::{Hook, Phase};
+use super::hook::{Action, Hook, Phase};
 use crate::object::{
     Object, ObjectRef,
     annotation::RESOURCE_POLICY,
@@ -107,13 +107,29 @@ impl Record {
         self.set_status(status, description);
     }
 
+    /// In Helm's words, unless the user has given others.
+    pub fn complete(&mut self, action: Action, given: &str) {
+        let description = match action {
+            Action::Rollback => self.description.clone(),
+            _ if !given.is_empty() => given.to_owned(),
+            Action::Install => "Install complete".to_owned(),
+            Action::Upgrade => "Upgrade complete".to_owned(),
+        };
+        self.set_status("deployed", &description);
+    }
+
+    pub fn fail(&mut self, action: Action, cause: &str) {
+        let subject = if action == Action::Install { "Release".to_owned() } else { format!("{action:?}") };
+        self.set_status("failed", &format!("{subject} {} failed: {cause}", self.stored["name"]));
+    }
+
     pub fn set_status(&mut self, status: &str, description: &str) {
         (self.status, self.description) = (status.to_owned(), description.to_owned());
         self.set_info("status", status);
         self.set_info("description", description);
     }
 
-    pub fn set_info(&mut self, key: &str, value: impl ToString) {
+    fn set_info(&mut self, key: &str, value: impl ToString) {
         if let Some(info) = self.stored.get_mut("info").and_then(Value::as_object_mut) {
             info.insert(key.to_owned(), value.to_string().into());
         }

@@ -501,6 +501,44 @@ def test_the_pod_of_a_bad_revision_of_a_stateful_set_is_replaced(sandbox, chart)
     shop.update(inputs(values={"image": "localhost/web:1"}, timeout=100))
 
 
+@pytest.mark.parametrize("is_install", [True, False], ids=["install", "upgrade"])
+def test_atomic_deletes_what_the_revision_has_created_and_not_what_it_has_adopted(sandbox, api, chart, is_install):
+    write_chart(chart, config_map("first"))
+    shop = release(sandbox) if is_install else release(sandbox).create()
+    api.create(config_map("theirs"))
+    write_chart(chart, [config_map("theirs"), config_map("added"), unschedulable()])
+    with pytest.raises(RpcFailure, match="It was uninstalled" if is_install else "It was rolled back"):
+        shop.update(inputs(atomic=True, takeOwnership=True, timeout=2))
+    assert api.get("ConfigMap", "theirs") and not api.get("ConfigMap", "added")
+
+
+def test_a_bound_claim_of_a_failed_revision_stays_and_lets_the_release_go_back(sandbox, api, chart):
+    spec = {"accessModes": ["ReadWriteOnce"], "storageClassName": sandbox.namespace}
+    volume = spec | {"capacity": {"storage": "1Mi"}, "hostPath": {"path": "/tmp"}}
+    sandbox.own(of_kind("v1/PersistentVolume", sandbox.namespace, spec=volume))
+    claim = of_kind("v1/PersistentVolumeClaim", "data", spec=spec | {"resources": {"requests": {"storage": "1Mi"}}})
+    write_chart(chart, SETTINGS)
+    shop = release(sandbox).create()
+    write_chart(chart, [SETTINGS, claim, unschedulable()])
+    with pytest.raises(RpcFailure):
+        shop.update(timeout=1)
+    eventually(lambda: api.get("PersistentVolumeClaim", "data")["status"]["phase"] == "Bound")
+    write_chart(chart, SETTINGS)
+    shop.update()
+    assert "deletionTimestamp" not in api.get("PersistentVolumeClaim", "data")["metadata"]
+    assert "data could go with it" in said(shop) and not api.get("Deployment", "web")
+
+
+def test_a_refusal_does_not_show_what_a_secret_of_the_chart_holds(sandbox, chart):
+    login = of_kind("v1/Secret", "login", stringData={"password": "battery-staple"})
+    write_chart(chart, login)
+    shop = release(sandbox).create()
+    write_chart(chart, login | {"immutable": "perhaps"})
+    with pytest.raises(RpcFailure, match="Secret .*login was not updated") as failure:
+        shop.update()
+    assert not any(it in failure.value.text for it in ("battery-staple", "YmF0dGVyeS1zdGFwbGU"))
+
+
 def test_hooks_that_have_succeeded_go_when_a_later_one_fails(sandbox, api, chart):
     """As in Helm 3.20."""
     late = job("late")

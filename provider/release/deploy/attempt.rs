@@ -8,7 +8,7 @@ use tokio::time::Instant;
 use super::{Request, hooks, objects::Changes, prune, uninstall::uninstall, wait};
 use crate::{
     lifecycle::Failure,
-    object::Object,
+    object::{Object, ObjectRef},
     ownership::declaration::Stage,
     property::Properties,
     release::{Error, declaration, history::lease::Leased, next::Next, state},
@@ -38,7 +38,7 @@ impl<'a> Attempt<'a> {
             next: Next { history, action, options, .. },
             crds,
         } = *self;
-        let (call, began) = (storage.call, Instant::now());
+        let (call, began, adopted) = (storage.call, Instant::now(), changes.adopted.clone());
         if *action == Action::Install && options.create_namespace {
             self.create_namespace().await?;
         }
@@ -66,7 +66,7 @@ impl<'a> Attempt<'a> {
                 // What is not known to have failed is never undone.
                 let has_failed = record.status == "failed" || is_deployed && matches!(error, Error::Unready { .. });
                 match options.atomic && has_failed && !call.cancel.is_cancelled() {
-                    true => Err(self.undo(&record, state, reasons).await),
+                    true => Err(self.undo(&record, &adopted, state, reasons).await),
                     false => Err(Failure::partial(storage.id.clone(), state, reasons)),
                 }
             }
@@ -122,25 +122,11 @@ impl<'a> Attempt<'a> {
         let work = leased.during(self.work(action, history, record, &mut changes));
         let result = storage.with_grace(LAST_WRITE, work).await.unwrap_or(Err(Error::Cancelled));
         let result = result.map_err(|error| if storage.call.cancel.is_cancelled() { error.cancelled() } else { error });
-        let subject = match action {
-            Action::Install => "Release",
-            Action::Upgrade => "Upgrade",
-            Action::Rollback => "Rollback",
-        };
         match &result {
             Err(Error::Taken | Error::Silenced) => return result,
-            Err(_) if storage.call.cancel.is_cancelled() => {
-                record.set_status("failed", &format!("{subject} {:?} failed: {CANCELLED}", storage.name))
-            }
-            Err(error) => {
-                record.set_status("failed", &format!("{subject} {:?} failed: {}", storage.name, error.cause()))
-            }
-            Ok(()) if action == Action::Rollback => record.set_status("deployed", &under_way),
-            Ok(()) if !options.description.is_empty() => record.set_status("deployed", &options.description),
-            Ok(()) => record.set_status(
-                "deployed",
-                if action == Action::Install { "Install complete" } else { "Upgrade complete" },
-            ),
+            Err(_) if storage.call.cancel.is_cancelled() => record.fail(action, CANCELLED),
+            Err(error) => record.fail(action, &error.cause()),
+            Ok(()) => record.complete(action, &options.description),
         }
         let store = async {
             for revision in history.superseded(action == Action::Upgrade).into_iter().filter(|_| result.is_ok()) {
@@ -193,19 +179,26 @@ impl<'a> Attempt<'a> {
     }
 
     /// What Helm's own `--atomic` does, but only once the diagnosis is taken.
-    async fn undo(&self, failed: &Record, mut state: Properties, mut reasons: Vec<String>) -> Failure {
+    async fn undo(
+        &self,
+        failed: &Record,
+        adopted: &[ObjectRef],
+        mut state: Properties,
+        mut reasons: Vec<String>,
+    ) -> Failure {
         let Request { storage, inputs, old_state, .. } = *self.request;
         let (mut is_out_of_state, reporter) = (false, &storage.call.reporter);
         let undone = match self.next.history.last_good() {
             _ if self.next.action == Action::Install => {
                 reporter.status("Uninstalling, because `atomic` is set");
-                let result = async { uninstall(storage, storage.history().await?, &self.next.options).await }.await;
+                let result =
+                    async { uninstall(storage, storage.history().await?, &self.next.options, adopted).await }.await;
                 is_out_of_state = result.is_ok();
                 result.map(|()| "It was uninstalled, because `atomic` is set.".to_owned())
             }
             Some(good) => {
                 reporter.status(format!("Rolling back to revision {}, because `atomic` is set", good.revision));
-                self.roll_back(good, failed).await.map(|restored| {
+                self.roll_back(good, failed, adopted).await.map(|restored| {
                     // What a create has failed to adopt is again as it was, and whose it was.
                     is_out_of_state = old_state.is_empty();
                     state = self.request.state(
@@ -229,7 +222,7 @@ impl<'a> Attempt<'a> {
     }
 
     /// The same road, with an earlier record in place of a rendering.
-    async fn roll_back(&self, target: &Record, failed: &Record) -> Result<Record, Error> {
+    async fn roll_back(&self, target: &Record, failed: &Record, adopted: &[ObjectRef]) -> Result<Record, Error> {
         let (storage, mut record) = (self.request.storage, target.clone());
         record.begin(
             failed.revision + 1,
@@ -245,7 +238,8 @@ impl<'a> Attempt<'a> {
             &record.objects,
         ));
         let history = storage.history().await?;
-        let changes = Changes::plan(storage, &history, &record, &self.next.options, &[]).await?;
+        let mut changes = Changes::plan(storage, &history, &record, &self.next.options, &[]).await?;
+        changes.dropped.retain(|it| !adopted.iter().any(|adopted| adopted.is_same(&it.reference)));
         let labels = storage.labels.of_revision(record.revision, Action::Rollback, false, Some(target));
         let leased = self.begin(&mut record, labels).await?;
         self.carry_out(&leased, Action::Rollback, &history, &mut record, changes).await?;

@@ -6,7 +6,6 @@ use super::wait;
 use crate::{
     cluster::{DeleteOptions, Deletion, Propagation},
     helm::Options,
-    object::Object,
     release::{Error, history::storage::Storage},
     revision::{
         hook::{self, Action, BEFORE_CREATION, Hook, ON_FAILURE, ON_SUCCESS, Phase},
@@ -81,7 +80,7 @@ pub async fn clear(storage: &Storage<'_>, interrupted: &Record, timeout: Duratio
             let live = storage.cluster.get(&record::reference(object, storage.namespace)).await.ok().flatten();
             started.extend(live.filter(|it| record::created(it) >= record::created(&interrupted.holder)));
         }
-        for live in started.iter().filter(|it| is_running(it)) {
+        for live in started.iter().filter(|it| hook::is_running(it)) {
             storage
                 .call
                 .reporter
@@ -94,14 +93,6 @@ pub async fn clear(storage: &Storage<'_>, interrupted: &Record, timeout: Duratio
         }
     }
     Ok(())
-}
-
-fn is_running(hook: &Object) -> bool {
-    match hook.kind() {
-        "Pod" => hook.str_at("/status/phase") == Some("Running"),
-        // A Pod that cannot start does no work that could be cut short.
-        _ => hook.int_at("/status/ready").or(hook.int_at("/status/active")).is_some_and(|pods| pods > 0),
-    }
 }
 
 /// If the hook has this policy. A CRD is never deleted, and nor is what a resource of the run has taken over.

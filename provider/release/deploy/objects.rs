@@ -9,15 +9,14 @@ use super::{
 use crate::{
     cluster::{self, DeleteOptions, Query},
     helm::Options,
-    kinds::api_types::is_built_in,
     lifecycle::Failure,
-    object::{Gvk, Labels, Object, ObjectRef, Selector},
+    object::{Gvk, Object, ObjectRef},
     ownership::takeover,
+    plan::inputs::inherent_values,
     release::{AT_ONCE, Error, history::storage::Storage, next::Next},
     revision::{
-        drift::MANAGED_BY,
         history::History,
-        objects,
+        objects::{self, Standing},
         record::{self, Record},
     },
     write::{
@@ -34,6 +33,8 @@ pub struct Changes {
     wanted: Vec<Wanted>,
     /// What the base has, and the revision has not.
     pub dropped: Vec<Doomed>,
+    /// What was there before, and is new to the release. Undoing the revision does not delete it.
+    pub adopted: Vec<ObjectRef>,
     /// What has been created so far.
     pub created: Vec<Object>,
     /// The revision before this one did not become ready.
@@ -81,6 +82,13 @@ impl Changes {
         let (reads, dropped) = tokio::join!(reads, prune::survey(storage, &members));
         reads.into_iter().collect::<Result<(), _>>()?;
 
+        let existing = wanted.iter().filter_map(|it| Some((it, it.live.as_ref()?.as_ref()?)));
+        let adopted =
+            existing.clone().filter(|(it, _)| it.olds.is_empty()).map(|(it, _)| it.object.reference()).collect();
+        // A server's refusal can quote a whole object.
+        for object in wanted.iter().map(|it| &it.object).chain(existing.map(|(_, live)| live)) {
+            storage.call.reporter.hide(&inherent_values(object));
+        }
         // A chart can move an object to another API group, or give a namespace to a kind that has none.
         let stays =
             |live: &Object| wanted.iter().filter_map(|it| it.live.as_ref()?.as_ref()).any(|it| it.uid() == live.uid());
@@ -89,6 +97,7 @@ impl Changes {
         Ok(Self {
             wanted,
             dropped,
+            adopted,
             created: Vec::new(),
             follows_failure: record.status == "pending-rollback"
                 || history.base.len() > 1
@@ -105,7 +114,7 @@ impl Changes {
         if down.is_empty() {
             return Ok(());
         }
-        let [staying, _] = next.render_with(capabilities, Vec::new()).await?;
+        let staying = next.render_with(capabilities, Vec::new()).await?.objects;
         let stays = |it: &&Doomed| {
             staying.iter().any(|new| record::reference(new, next.storage.namespace).is_same(&it.reference))
         };
@@ -208,18 +217,16 @@ impl Wanted {
         let Some(live) = live.filter(|it| self.was_deployed || !it.is_terminating()) else {
             return Ok(Edit::Create(self.object.clone()));
         };
-        let has_marks =
-            takeover::release_of(&live).as_ref() == Some(&storage.id) && live.label(MANAGED_BY) == Some("Helm");
-        let heir = takeover::of_release_object(&storage.id, &live);
-        let is_own = heir.is_none() && (self.was_deployed || has_marks);
-        let adopts = !is_own && options.take_ownership;
-        let olds: Vec<_> =
-            self.olds.iter().filter(|_| !adopts).map(|old| replicas::merge_base(old, &self.object, &live)).collect();
+        let standing = objects::standing(&storage.id, &live, self.was_deployed, self.olds.is_empty());
+        let olds = self.olds.iter().filter(|_| !matches!(standing, Standing::Foreign(_)));
+        let olds: Vec<_> = olds.map(|old| replicas::merge_base(old, &self.object, &live)).collect();
         let patch = objects::patch(&olds, &self.object, &live);
-        // Whoever has put the release's marks on an object that is new to it hands the object over.
-        if !(is_own || adopts || has_marks && (self.olds.is_empty() || patch.is_none())) {
-            let owner = heir
-                .map_or("it lacks the release's label and annotations".to_owned(), |heir| format!("{heir} manages it"));
+        let owner = match standing {
+            Standing::Foreign(owner) => Some(owner),
+            Standing::Shared if patch.is_some() => Some("another resource manages it".to_owned()),
+            _ => None,
+        };
+        if let Some(owner) = owner.filter(|_| !options.take_ownership) {
             return Err(Error::Foreign { object: live.reference().to_string(), owner });
         }
         Ok(match patch {
@@ -238,15 +245,8 @@ impl Wanted {
 }
 
 async fn recreate_pods(storage: &Storage<'_>, owner: &Object) -> Result<(), cluster::Error> {
-    let selector = match (owner.at("/spec/selector").filter(|_| is_built_in(&owner.gvk())), owner.kind()) {
-        (Some(labels), "Service" | "ReplicationController") => Some(Selector::from_labels(Labels::new(labels))),
-        (Some(selector), "DaemonSet" | "Deployment" | "Job" | "ReplicaSet" | "StatefulSet") => {
-            Selector::from_label_selector(selector).ok()
-        }
-        _ => None,
-    };
     let mut pods = Vec::new();
-    if let Some(selector) = selector.filter(|it| !it.is_empty()) {
+    if let Some(selector) = objects::pods_of(owner) {
         let query = Query::new(Gvk::new("v1", "Pod"), owner.namespace()).labels(selector).metadata_only();
         storage.cluster.list(&query, |pod| pods.push(pod.reference())).await?;
     }

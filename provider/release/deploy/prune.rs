@@ -11,7 +11,7 @@ use crate::{
     release::{AT_ONCE, Error, history::storage::Storage},
     revision::{history::Member, objects::is_webhook_configuration, record},
     terminal::{one_line, some_of},
-    write::delete::Removal,
+    write::delete::{DeleteError, Removal},
 };
 
 const MAX_NAMED: usize = 20;
@@ -23,6 +23,7 @@ pub struct Doomed {
     pub live: Object,
     /// By a manifest.
     is_kept: bool,
+    was_deployed: bool,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -35,6 +36,8 @@ pub enum Fate {
     Taken(Takeover),
     /// A Namespace, which goes after the last resource in it.
     PutOff,
+    /// Only a failed revision has it, but data would go with it.
+    Left,
 }
 
 /// What a series of deletes has come to.
@@ -57,7 +60,12 @@ pub async fn survey(storage: &Storage<'_>, members: &[Member<'_>]) -> Result<Vec
             }
             Ok(live) => live.filter(|it| member.was_deployed || takeover::release_of(it).as_ref() == Some(&storage.id)),
         };
-        found.extend(live.map(|live| Doomed { reference: member.reference.clone(), live, is_kept: member.is_kept }));
+        found.extend(live.map(|live| Doomed {
+            reference: member.reference.clone(),
+            live,
+            is_kept: member.is_kept,
+            was_deployed: member.was_deployed,
+        }));
     }
     Ok(found)
 }
@@ -84,8 +92,12 @@ pub async fn dropped(storage: &Storage<'_>, changes: &Changes, written: &[Object
 
 /// For `cleanupOnFail`.
 pub async fn created(storage: &Storage<'_>, changes: &Changes) -> Result<(), Error> {
-    let doomed =
-        changes.created.iter().map(|it| Doomed { reference: it.reference(), live: it.clone(), is_kept: false });
+    let doomed = changes.created.iter().map(|it| Doomed {
+        reference: it.reference(),
+        live: it.clone(),
+        is_kept: false,
+        was_deployed: false,
+    });
     let doomed: Vec<_> = doomed.collect();
     let refusals = delete(storage, &doomed, &references(&doomed), true).await?.refusals;
     if refusals.is_empty() { Ok(()) } else { Err(Error::Unwritten(refusals)) }
@@ -112,6 +124,10 @@ pub async fn delete(
             match result {
                 Ok((Fate::Deleted, deleting)) => pruned.deleting.extend(deleting),
                 Ok((Fate::PutOff, _)) => {}
+                Ok((Fate::Left, _)) => reporter.warn(format!(
+                    "{reference} is from a revision that failed, and stays, because data could go with it\n  next:  if nothing \
+                     needs it, delete it with kubectl"
+                )),
                 Ok((Fate::Kept, _)) => kept.push(reference),
                 Ok((Fate::Held(holder), _)) => reporter.info(register::stays_with(reference, &holder)),
                 Ok((Fate::Taken(heir), _)) => reporter.warn(heir.warning(reference)),
@@ -157,7 +173,7 @@ async fn delete_one(
 
 async fn judge(
     storage: &Storage<'_>,
-    Doomed { reference, live, is_kept }: &Doomed,
+    Doomed { reference, live, is_kept, was_deployed }: &Doomed,
     removal: &Removal<'_>,
 ) -> Result<Fate, Error> {
     if *is_kept || record::is_kept(live) {
@@ -171,7 +187,11 @@ async fn judge(
         return Ok(Fate::Taken(heir));
     }
     if removal.is_side_effect {
-        storage.check_loss(storage.deleter(), live, removal).await?;
+        match storage.check_loss(storage.deleter(), live, removal).await {
+            // What a failed revision has added must not stand in the way of going back.
+            Err(refusal) if !was_deployed && !matches!(refusal, DeleteError::Cluster(_)) => return Ok(Fate::Left),
+            checked => checked?,
+        }
     } else if !storage.may_delete_now(storage.deleter(), live, removal).await? {
         return Ok(Fate::PutOff);
     }

@@ -8,14 +8,11 @@ use super::{AT_ONCE, Error, deploy::objects, history::storage::Storage, next::Ne
 use crate::{
     call::Call,
     cluster::{self, Patch, Query},
-    object::{
-        Gvk, Object, ObjectRef,
-        annotation::{IGNORE_DRIFT, REMOVE_DRIFT},
-    },
+    object::{Gvk, Object, ObjectRef, annotation::IGNORE_DRIFT},
     ownership::takeover,
     property::{Properties, PropertyPath, Segment},
     revision::{
-        drift::{Comparison, Drifted, Kind, exempt},
+        drift::{Comparison, Drifted, Scope, exempt},
         label,
         record::{self, Record},
     },
@@ -48,27 +45,6 @@ pub struct Drift {
     pub stuck: Option<(Vec<Drifted>, cluster::Error)>,
 }
 
-/// What an update puts back in an object that is there. One that is gone always comes back.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Scope {
-    Nothing,
-    /// What the chart sets, once a refresh has found it.
-    Declared,
-    /// That and what people have added, with or without a refresh.
-    All,
-}
-
-impl Scope {
-    /// The object's annotation wins over the setting.
-    pub fn of(manifest: &Object, settings: &Settings) -> Self {
-        match manifest.annotation(REMOVE_DRIFT).map(|it| it == "true").or(settings.helm.remove_drift) {
-            Some(true) => Self::All,
-            Some(false) => Self::Nothing,
-            None => Self::Declared,
-        }
-    }
-}
-
 impl Drift {
     pub fn can_be_undone(&self) -> bool {
         self.fields.as_ref().is_none_or(|fields| !fields.is_empty())
@@ -77,9 +53,7 @@ impl Drift {
     /// What is within the scope, and what is not.
     fn split(self, scope: Scope) -> (Option<Self>, Option<Self>) {
         let Some(fields) = self.fields.clone() else { return (Some(self), None) };
-        let (within, beyond): (Vec<_>, Vec<_>) = fields
-            .into_iter()
-            .partition(|it| scope == Scope::All || scope == Scope::Declared && it.kind != Kind::Added);
+        let (within, beyond): (Vec<_>, Vec<_>) = fields.into_iter().partition(|it| scope.covers(it));
         let rest = (!beyond.is_empty()).then(|| Self { fields: Some(beyond), stuck: None, ..self.clone() });
         ((scope != Scope::Nothing).then_some(Self { fields: Some(within), ..self }), rest)
     }

@@ -48,6 +48,11 @@ impl<'a> Leased<'a> {
         Ok(Self::new(storage, record, holder))
     }
 
+    /// For going on without a record. It stores nothing.
+    pub fn nothing(storage: &'a Storage<'a>) -> Self {
+        Self { storage, revision: u64::MAX, holder: Mutex::default() }
+    }
+
     fn new(storage: &'a Storage<'a>, record: &mut Record, holder: Object) -> Self {
         record.holder = holder.clone();
         Self { storage, revision: record.revision, holder: Mutex::new(holder) }
@@ -63,13 +68,13 @@ impl<'a> Leased<'a> {
 
     pub async fn edit(&self, patch: Value) -> Result<(), Error> {
         let mut holder = self.holder.lock().await;
-        loop {
+        while !holder.name().is_empty() {
             match self.storage.amend(&holder, patch.clone()).await {
                 Err(error) if error.is_conflict() || error.is_not_found() => {
                     let found = self.storage.cluster.get(&holder.reference()).await?;
                     *holder = record::without_data(&found.filter(|it| self.is_ours(it)).ok_or(Error::Taken)?);
                 }
-                written => break *holder = written?,
+                written => return Ok(written.map(|written| *holder = written)?),
             }
         }
         Ok(())
