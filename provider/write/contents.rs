@@ -11,7 +11,7 @@ use tokio::time;
 use super::{Writer, delete::Removal};
 use crate::{
     cluster::{Error, Query},
-    object::{Gvk, Object, ObjectRef, annotation::RESOURCE_POLICY, json::text},
+    object::{Gvk, Object, ObjectRef, json::text},
     ownership::contents::{self, Container, Keeper, Sign},
     revision::record,
 };
@@ -154,7 +154,7 @@ impl<'a> Search<'a> {
             match contents::sign(&object) {
                 Sign::Kept(keeper) => return Ok(self.container.keeper(&object, keeper)),
                 Sign::OfRelease(id) if Some(id.as_str()) == self.context.release => {
-                    let stays = self.context.is_side_effect || object.annotation(RESOURCE_POLICY) == Some("keep");
+                    let stays = self.context.is_side_effect || record::is_kept(&object);
                     return Ok(stays.then_some(Keeper::Release { id, may_be_own: false }));
                 }
                 Sign::OfRelease(id) => return self.release(id).await,

@@ -7,9 +7,11 @@ use crate::{
     ownership::{
         contents::{is_claim, is_custom},
         declaration::Deleter,
+        takeover,
     },
     provider::OperationError,
     register::Refusal,
+    revision::record,
     terminal::some_of,
 };
 
@@ -31,7 +33,11 @@ impl Removal<'_> {
         is_container(gvk) || self.is_side_effect && may_have_claims
     }
 
+    /// A release leaves what is to be kept, and what has become someone else's.
     pub(super) fn deletes(&self, object: &Object) -> bool {
+        if self.release.is_some_and(|id| record::is_kept(object) || takeover::of_release_object(id, object).is_some()) {
+            return false;
+        }
         let (gvk, namespace) = (object.gvk(), object.namespace());
         // A chart can give a namespace to a kind that has none.
         self.along.iter().any(|it| {

@@ -7,12 +7,12 @@ import pytest
 from charts import RELEASE, hook, write_chart
 from harness import RpcFailure, background, config_map, eventually, pod_template
 from harness.manifests import definition, of_kind
+from harness.taken_along import CLAIM, bind, claim, stays, with_metadata
 
 ALLOWED = {"metadata": {"annotations": {"pulumi.com/allowDataLoss": "true"}}}
 ALLOWING = {"PULUMI_K8S_ALLOW_DATA_LOSS": "true"}
 #: Without it, the delete of a Namespace waits ten seconds for Kubernetes.
 UNAWAITED = {"pulumi.com/skipAwait": "true"}
-CLAIM = "PersistentVolumeClaim"
 
 
 @pytest.fixture
@@ -27,40 +27,12 @@ def group(sandbox):
     return f"{sandbox.namespace}.test"
 
 
-def with_metadata(manifest, **metadata):
-    return manifest | {"metadata": manifest["metadata"] | metadata}
-
-
 def container(name):
     return with_metadata(of_kind("v1/Namespace", name), annotations=UNAWAITED)
 
 
 def secret(namespace, name="login", **metadata):
     return with_metadata(of_kind("v1/Secret", name, stringData={"a": "b"}), namespace=namespace, **metadata)
-
-
-def claim(name="data", mode="ReadWriteOnce", **spec):
-    spec = {"accessModes": [mode], "resources": {"requests": {"storage": "1Gi"}}, "storageClassName": ""} | spec
-    return with_metadata(of_kind(f"v1/{CLAIM}", name, spec=spec), annotations=UNAWAITED)
-
-
-def bind(sandbox, name="data"):
-    spec = {
-        "accessModes": ["ReadWriteOnce"],
-        "capacity": {"storage": "1Gi"},
-        "hostPath": {"path": "/unused"},
-        "claimRef": {"namespace": sandbox.namespace, "name": name},
-    }
-    volume = f"{sandbox.namespace}-{name}"
-    sandbox.own(of_kind("v1/PersistentVolume", volume, spec=spec))
-    # A change makes the controller look now, and not at its next round.
-    sandbox.api.patch(CLAIM, name, {"metadata": {"labels": {"volume": "made"}}})
-    eventually(lambda: sandbox.api.get(CLAIM, name)["status"]["phase"] == "Bound")
-
-
-def stays(api, kind, name, namespace=None):
-    found = api.get(kind, name, namespace)
-    return bool(found) and "deletionTimestamp" not in found["metadata"]
 
 
 def warnings(resource):
