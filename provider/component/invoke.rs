@@ -38,6 +38,7 @@ pub async fn invoke(
             let options =
                 options.or(Err(ArgumentError::Type { input: "jsonOpts".into(), expected: "a JSON object" }))?;
             let options = Arguments::new(Properties::from_value(literal::escaped(Value::Object(options))));
+            provider.register.note(Note::ChartV3(options.text("release_name").to_owned()));
             let text = chart_v3::template(provider, reporter, &options).await;
             let text = text.map_err(Error::of("failed to generate YAML for specified Helm chart"))?;
             (manifest::documents(chart::ORIGIN, &text)?, options.given("namespace").map(str::to_owned))

@@ -9,7 +9,10 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 
 use super::{Register, journal::Line};
-use crate::{object::Gvk, property::Urn};
+use crate::{
+    object::{Gvk, Object},
+    property::Urn,
+};
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Note {
@@ -17,8 +20,26 @@ pub enum Note {
     PutOff { name: String, uid: String, kinds: Vec<Gvk> },
     /// The program has this Chart, so a child that goes was dropped by an upgrade.
     Chart(Parent),
+    /// The same for a `v3` Chart with this release name, which the URNs of its children do not show.
+    ChartV3(String),
     /// The component has read a file with nothing in it, which is what a failed export leaves.
     EmptyFile(Parent, String),
+}
+
+impl Note {
+    /// Whether it is of the Chart that has rendered this object.
+    pub fn is_chart_of(&self, child: &Urn, object: &Object) -> bool {
+        match self {
+            Self::Chart(chart) => chart.has(child),
+            Self::ChartV3(release) => {
+                let label = object.label("app.kubernetes.io/instance").or(object.label("release"));
+                let is_named = || format!("{}-", object.name()).starts_with(&format!("{release}-"));
+                Parent { type_token: "kubernetes:helm.sh/v3:Chart".to_owned(), prefix: String::new() }.has(child)
+                    && label.map_or_else(is_named, |it| it == release)
+            }
+            Self::PutOff { .. } | Self::EmptyFile(..) => false,
+        }
+    }
 }
 
 /// A component, as the URNs of its children show it.

@@ -77,7 +77,7 @@ pub async fn check_replacement(
 
 /// Whether the program still has the resource, or the Chart that had it.
 fn is_side_effect(provider: &Provider, call: &Call, old: &State, target: &ObjectRef) -> bool {
-    let is_own_chart = |note: &Note| matches!(note, Note::Chart(chart) if chart.has(&call.urn));
+    let is_own_chart = |note: &Note| note.is_chart_of(&call.urn, &old.live);
     Removal { is_side_effect: true, ..Removal::default() }.may_lose_data(&target.gvk)
         && !is_orphaning(&target.gvk, &old.inputs)
         && (provider.register.has(&call.urn) || provider.register.notes().iter().any(is_own_chart))

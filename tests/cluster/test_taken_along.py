@@ -226,14 +226,19 @@ def test_a_stateful_set_is_not_replaced_if_its_claims_would_go(sandbox, plugin, 
             resource.diff(edit)
 
 
-def test_a_chart_does_not_drop_a_bound_claim_unless_it_goes_itself(sandbox, stack, api):
-    write_chart(stack.directory / "shop", claim())
-    stack.program("k8s.helm.v4.Chart('shop', chart='./shop')").up()
-    bind(sandbox)
-    write_chart(stack.directory / "shop", claim("renamed"))
-    assert "is not deleted as a side effect" in stack.up(fails=True).errors() and stays(api, CLAIM, "data")
-    stack.program("").up()
-    assert not stays(api, CLAIM, "data")
+@pytest.mark.parametrize(
+    "chart",
+    ["k8s.helm.v4.Chart(name, chart='./shop')", "k8s.helm.v3.Chart(name, k8s.helm.v3.LocalChartOpts('./shop'))"],
+    ids=["v4", "v3"],
+)
+def test_a_chart_does_not_drop_a_bound_claim_unless_it_goes_itself(sandbox, stack, api, chart):
+    write_chart(stack.directory / "shop", claim("{{ .Release.Name }}-data"))
+    stack.program(chart, name="shop").up()
+    bind(sandbox, "shop-data")
+    write_chart(stack.directory / "shop", claim("{{ .Release.Name }}-renamed"))
+    assert "is not deleted as a side effect" in stack.up(fails=True).errors() and stays(api, CLAIM, "shop-data")
+    stack.program(chart, name="other").up()
+    assert not stays(api, CLAIM, "shop-data")
 
 
 @pytest.mark.parametrize("component", ["k8s.yaml.v2.ConfigFile", "k8s.yaml.ConfigFile"])
