@@ -92,7 +92,8 @@ def test_a_rollback_does_not_take_along_what_was_made_meanwhile(sandbox, plugin,
     eventually(lambda: api.get("Job", "check"))
     make_by_hand(api, inside)
     api.patch("Job", "check", {"spec": {"activeDeadlineSeconds": 1}})
-    assert "/db, made by hand" in upgrade.exception().text and is_there(api, inside)
+    assert "It was rolled back" in upgrade.exception().text and is_there(api, inside) and is_there(api, container)
+    assert any("data could go with it" in it.text for it in shop.messages if it.severity == "warning")
 
 
 def test_an_uninstall_puts_its_namespace_off_for_a_resource_that_comes_later(sandbox, plugin, api, chart, namespace):
