@@ -84,7 +84,7 @@ impl Journal {
                     fs::hard_link(link.path(), own.join(PEERS).join(link.file_name())).ok();
                 }
             }
-            if other.join(BROKEN).exists() {
+            if other.join(BROKEN).exists() && own.join(WHOLE).exists() {
                 fs::rename(own.join(WHOLE), own.join(BROKEN))?;
             }
         }
