@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use http::header::{ACCEPT_ENCODING, AUTHORIZATION};
+use http::header::{ACCEPT_ENCODING, AUTHORIZATION, WARNING};
 use http::{HeaderMap, HeaderValue, StatusCode};
 use parking_lot::Mutex;
 use tokio::sync::Semaphore;
@@ -18,6 +18,7 @@ use super::throttle::Throttle;
 use super::{Error, Status};
 use crate::environment::Environment;
 use crate::report::Reporter;
+use crate::secrets::Redactor;
 use crate::settings::ConnectionSettings;
 use crate::transport::{Fault, ReadTimeout, Response, Transport, proxy};
 
@@ -30,6 +31,7 @@ pub type Reply = http::Response<Vec<u8>>;
 pub struct Client {
     pub credentials: Credentials,
     pub clock: Clock,
+    pub secrets: Redactor,
     server: String,
     user: String,
     transport: Transport,
@@ -52,6 +54,7 @@ impl Client {
         let proxy = proxy::select(&selection.server, selection.cluster.proxy_url.as_deref(), environment)?;
         let trust = selection.trust()?;
         Ok(Self {
+            secrets: reporter.secrets(),
             credentials: Credentials::new(selection, environment, reporter)?,
             clock: Clock::default(),
             server: selection.address().to_owned(),
@@ -106,7 +109,7 @@ impl Client {
         }
         let _permit = self.in_flight.acquire().await;
         let (response, sent) = self.open(request, read_timeout, self.compression).await?;
-        self.in_time(sent, response.read(LARGEST_REPLY)).await
+        self.read(response, sent).await
     }
 
     /// The head of a successful reply, and when its request was sent. A refused credential is renewed once.
@@ -137,7 +140,7 @@ impl Client {
                 self.clock.set_by(&response.head.headers);
                 return Ok((response, sent));
             }
-            let status = Status::from_reply(&self.in_time(sent, response.read(LARGEST_REPLY)).await?);
+            let status = Status::from_reply(&self.read(response, sent).await?);
             if matches!(status.code, 502..=504) && !status.from_api_server && status.retry_after.is_none() {
                 // A load balancer with no API server behind it.
                 return Err(self.unanswered(status.message, Instant::now(), true));
@@ -150,6 +153,15 @@ impl Client {
                 return Err(FailedAttempt::lasting(self.unauthorized(&credential), false));
             }
         }
+    }
+
+    async fn read(&self, response: Response, sent: Instant) -> Result<Reply, FailedAttempt> {
+        let reply = self.in_time(sent, response.read(LARGEST_REPLY)).await?;
+        // Messages quote a refusal and the warnings.
+        let warnings = reply.headers().get_all(WARNING).iter().map(HeaderValue::as_bytes);
+        let refusal = (!reply.status().is_success()).then_some(reply.body().as_slice());
+        warnings.chain(refusal).for_each(|said| self.secrets.note_foreign(&String::from_utf8_lossy(said)));
+        Ok(reply)
     }
 
     fn message(

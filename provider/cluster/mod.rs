@@ -49,8 +49,8 @@ pub use self::write::{DeleteOptions, Deletion, Patch, Propagation, WriteOptions,
 use crate::{
     environment::Environment,
     object::{Object, ObjectRef, json},
-    report::{self, Reporter},
-    secrets::learn_kubeconfig,
+    report::Reporter,
+    secrets::{Redactor, learn_kubeconfig},
     settings::ConnectionSettings,
 };
 
@@ -80,7 +80,7 @@ impl Cluster {
     ) -> Result<Self, ConfigError> {
         let selection = Selection::new(settings, environment)?;
         let kubeconfig = serde_json::to_value(selection.to_kubeconfig(selection.user.clone())).unwrap_or_default();
-        learn_kubeconfig(report::secrets(), &kubeconfig);
+        learn_kubeconfig(&reporter.secrets(), &kubeconfig);
         let client = Client::new(&selection, settings, environment, reporter.clone())
             .map_err(|cause| selection.unusable(cause))?;
         let shared = Shared {
@@ -97,6 +97,11 @@ impl Cluster {
     /// The same cluster, with retries shown in this status line.
     pub fn with_reporter(&self, reporter: Reporter) -> Self {
         Self { shared: self.shared.clone(), reporter }
+    }
+
+    /// Those of the whole run.
+    pub fn secrets(&self) -> &Redactor {
+        &self.shared.client.secrets
     }
 
     pub fn default_namespace(&self) -> &str {

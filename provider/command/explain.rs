@@ -33,9 +33,9 @@ pub async fn run(Args { target, selector, flags }: Args, environment: &Environme
         Ok(Subject::One(object)) => explain(&inspector, object).await,
         Ok(Subject::Many(mut group)) => {
             let looks = stream::iter(std::mem::take(&mut group.members.objects)).map(|it| explain(&inspector, it));
-            Answer::of_group(group, looks.buffer_unordered(AT_ONCE).collect().await, false)
+            Answer::of_group(group, looks.buffer_unordered(AT_ONCE).collect().await, false, inspector.secrets())
         }
-        Err(error) => Answer::of_error(&target, error),
+        Err(error) => Answer::of_error(&target, error, inspector.secrets()),
     };
     match format {
         Format::Text => answer.print_text(),
@@ -48,9 +48,9 @@ async fn explain(inspector: &Inspector, object: Object) -> Answer {
     let target = Target::of(&object);
     let goal = match inspector.goal(object.is_terminating().then_some(Until::Gone), object, None).await {
         Ok(goal) => goal,
-        Err(error) => return Answer::of_error(&target, error),
+        Err(error) => return Answer::of_error(&target, error, inspector.secrets()),
     };
     let (until, remarks) = (goal.until.clone(), Remarks::default());
     let outcome = inspector.waiter.explain(goal, &|it| remarks.add(it)).await;
-    Answer::of_outcome(&until, outcome, remarks)
+    Answer::of_outcome(&until, outcome, remarks, inspector.secrets())
 }

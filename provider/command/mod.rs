@@ -1,12 +1,12 @@
 //! The command line: the plugin itself, and the subcommands for people.
 
-/// Paths and the names of projects come from files, so these print through the exit.
+/// Paths and the names of projects come from files, so these print through the exit. Their commands meet no secret.
 macro_rules! say {
-    ($($text:tt)*) => { println!("{}", crate::report::Shown::message(format_args!($($text)*))) };
+    ($($text:tt)*) => { println!("{}", crate::report::Shown::message(format_args!($($text)*), &Default::default())) };
 }
 
 macro_rules! note {
-    ($($text:tt)*) => { eprintln!("{}", crate::report::Shown::message(format_args!($($text)*))) };
+    ($($text:tt)*) => { eprintln!("{}", crate::report::Shown::message(format_args!($($text)*), &Default::default())) };
 }
 
 mod exec_credential;
@@ -60,7 +60,7 @@ pub async fn run(environment: Environment) -> ExitCode {
     if arguments.is_empty() || engine_address.is_some() {
         let served = rpc::serve(engine_address, environment).await;
         return served
-            .inspect_err(|error| eprintln!("error: {}", Shown::error(error)))
+            .inspect_err(|error| eprintln!("error: {}", Shown::error(error, &Default::default())))
             .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
     }
     let matches = Arguments::command().version(&*format!("{VERSION} (serves SDK {SDK_VERSION})").leak()).get_matches();

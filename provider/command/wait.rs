@@ -72,7 +72,7 @@ pub async fn run(Args { mut targets, selector, terms, flags }: Args, environment
     tokio::spawn(cancel_on_interrupt(cancel.clone()));
     let answers = join_all(targets.iter().map(async |target| {
         let answer = wait(&inspector, target, &terms, &cancel).await;
-        let answer = answer.unwrap_or_else(|error| Answer::of_error(target, error));
+        let answer = answer.unwrap_or_else(|error| Answer::of_error(target, error, inspector.secrets()));
         if matches!(format, Format::Text) {
             answer.print_text();
         }
@@ -102,8 +102,8 @@ async fn wait(
     let mut group = match subject.ok_or(TargetError::Interrupted)? {
         Ok(Subject::One(object)) => return wait_for_one(inspector, object, terms, terms.timeout, cancel).await,
         Ok(Subject::Many(group)) => group,
-        Err(TargetError::Absent(object)) if is_deletion => return Ok(Answer::deleted(object)),
-        Err(TargetError::Nothing(_)) if is_deletion => return Ok(Answer::all_deleted(target)),
+        Err(TargetError::Absent(object)) if is_deletion => return Ok(Answer::deleted(object, inspector.secrets())),
+        Err(TargetError::Nothing(_)) if is_deletion => return Ok(Answer::all_deleted(target, inspector.secrets())),
         Err(error) => return Err(error),
     };
     let left = terms.timeout.map(|it| it.saturating_sub(Duration::from_secs(began.elapsed().as_secs())));
@@ -113,9 +113,9 @@ async fn wait(
     let waits = members.map(async |object| {
         let target = Target::of(&object);
         let answer = wait_for_one(inspector, object, terms, left, cancel).await;
-        answer.unwrap_or_else(|error| Answer::of_error(&target, error))
+        answer.unwrap_or_else(|error| Answer::of_error(&target, error, inspector.secrets()))
     });
-    Ok(Answer::of_group(group, join_all(waits).await, is_deletion))
+    Ok(Answer::of_group(group, join_all(waits).await, is_deletion, inspector.secrets()))
 }
 
 /// The target, once Helm is done with it or the time is up. With `--for`, a Namespace is meant itself.
@@ -143,10 +143,10 @@ async fn wait_for_one(
     let (until, remarks) = (goal.until.clone(), Remarks::default());
     let say = |message| match message {
         Notice::Status(line) if !terms.quiet && !line.is_empty() => {
-            writeln!(io::stderr(), "{reference}: {}", Shown::message(line)).ok();
+            writeln!(io::stderr(), "{reference}: {}", Shown::message(line, inspector.secrets())).ok();
         }
         message => remarks.add(message),
     };
     let outcome = inspector.waiter.run(Machine::new(goal, &Causes), Audience { cancel, say: &say }).await;
-    Ok(Answer::of_outcome(&until, outcome, remarks))
+    Ok(Answer::of_outcome(&until, outcome, remarks, inspector.secrets()))
 }

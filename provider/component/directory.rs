@@ -40,7 +40,7 @@ pub async fn build(
         Err(_) if is_remote(directory) => git_url(directory),
         Err(source) => return Err(manifest::Error::Read { path: directory.to_owned(), source }.into()),
     };
-    Ok(kustomize::build(&target, options, &provider.helm.program).await?)
+    Ok(kustomize::build(&target, options, &provider.helm.program, &reporter.secrets()).await?)
 }
 
 /// `https://host/…`, `git@host:…` or `github.com/…`.

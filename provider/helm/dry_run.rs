@@ -49,7 +49,8 @@ impl Helm {
         let mut manifest = if text.is_empty() { String::new() } else { trim_templates(text) };
         if !dry_run.options.post_renderer.is_empty() {
             manifest =
-                String::from_utf8_lossy(&post_render(manifest, &dry_run.options.post_renderer, &[]).await?).into();
+                String::from_utf8_lossy(&post_render(self, manifest, &dry_run.options.post_renderer, &[]).await?)
+                    .into();
         }
         record["manifest"] = manifest.into();
         Ok(record)

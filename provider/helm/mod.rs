@@ -33,6 +33,7 @@ use crate::{
     cluster::Cluster,
     environment::Environment,
     process::{Error, Run, Scratch, program},
+    secrets::Redactor,
     settings::Settings,
 };
 
@@ -63,6 +64,7 @@ pub struct Helm {
     environment: Environment,
     /// Where the objects of its charts go, unless that is a directory.
     cluster: Option<Cluster>,
+    secrets: Redactor,
     variables: Vec<(&'static str, Option<String>)>,
     version: OnceCell<Version>,
     paths: OnceCell<HashMap<String, String>>,
@@ -70,7 +72,7 @@ pub struct Helm {
 }
 
 impl Helm {
-    pub fn new(settings: &Settings, environment: Environment, cluster: Option<Cluster>) -> Self {
+    pub fn new(settings: &Settings, environment: Environment, cluster: Option<Cluster>, secrets: Redactor) -> Self {
         let chosen = [
             // Only `Database` has Helm read records. With another driver, every command would connect to it first.
             ("HELM_DRIVER", Some("secret".into())),
@@ -89,6 +91,7 @@ impl Helm {
             driver: settings.helm.driver.clone(),
             environment,
             cluster,
+            secrets,
             version: OnceCell::new(),
             paths: OnceCell::new(),
             downloads: downloads::Downloads::default(),
@@ -127,7 +130,8 @@ impl Helm {
     fn command_of_any_version(&self, words: &[&'static str]) -> Run {
         let with_variable = |run: Run, (name, value): &(&str, Option<String>)| run.variable(name, value.as_ref());
         // Go would otherwise spend a third of a short run on collecting a heap of a few megabytes.
-        let run = Run::new(&self.program, words).variable("GOGC", self.environment.get("GOGC").or(Some("400")));
+        let run = Run::new(&self.program, words, &self.secrets)
+            .variable("GOGC", self.environment.get("GOGC").or(Some("400")));
         self.variables.iter().fold(run, with_variable)
     }
 

@@ -11,7 +11,7 @@ use crate::{
     location,
     object::yaml,
     process::{Error, Run, Scratch},
-    report,
+    secrets::{Redactor, learn_url},
 };
 
 /// The name of the one repository in a private configuration.
@@ -56,11 +56,11 @@ pub struct Remote {
 
 impl Remote {
     /// Moves the login in the URL of a chart or a registry to the options, since the URL goes on a command line.
-    fn without_login_in_url(&self) -> Self {
+    fn without_login_in_url(&self, secrets: &Redactor) -> Self {
         let mut remote = self.clone();
         let Repository { repo, username, password, .. } = &mut remote.repository;
-        [&self.chart, &*repo].into_iter().for_each(|url| crate::secrets::learn_url(report::secrets(), url));
-        report::secrets().add(password);
+        [&self.chart, &*repo].into_iter().for_each(|url| learn_url(secrets, url));
+        secrets.add(password);
         let url = if repo.starts_with("oci://") && !self.chart.contains("://") { repo } else { &mut remote.chart };
         if let Some((bare, login)) = location::split_login(url) {
             *url = bare;
@@ -84,7 +84,7 @@ enum Address {
 
 impl Helm {
     pub async fn pull(&self, remote: &Remote) -> Result<Chart, Error> {
-        let remote = &remote.without_login_in_url();
+        let remote = &remote.without_login_in_url(&self.secrets);
         let address = self.address(remote).await?;
         let text = match &address {
             Address::Registry(url) | Address::Archive(url) => url.clone(),
@@ -95,7 +95,7 @@ impl Helm {
         let asked = turn(&remote.version);
         let mut slot = asked.lock().await;
         if let Some(archive) = slot.as_ref() {
-            return Chart::downloaded(archive);
+            return Chart::downloaded(archive, &self.secrets);
         }
 
         let archive = self.download(remote, address).await?;
@@ -106,7 +106,7 @@ impl Helm {
         if !is_mislabelled && let Ok(mut pinned) = turn(&version).try_lock() {
             *pinned = Some(archive.clone());
         }
-        Chart::downloaded(slot.insert(archive))
+        Chart::downloaded(slot.insert(archive), &self.secrets)
     }
 
     async fn address(&self, remote: &Remote) -> Result<Address, Error> {
@@ -187,8 +187,14 @@ impl Helm {
                     url.strip_prefix(base).is_some_and(|rest| !base.is_empty() && rest.starts_with('/'))
                 };
                 let known = self.repositories().await.unwrap_or_default().into_iter().find(is_above);
-                privately(pull, &configuration, known.unwrap_or(json!({"url": origin(&url)})), repository)?
-                    .operand(format!("{ALIAS}/chart"))
+                privately(
+                    &self.secrets,
+                    pull,
+                    &configuration,
+                    known.unwrap_or(json!({"url": origin(&url)})),
+                    repository,
+                )?
+                .operand(format!("{ALIAS}/chart"))
             }
             Address::Indexed { entry, name } => {
                 // Credentials cannot be found in a URL that does not parse, so none of it is shown.
@@ -196,9 +202,10 @@ impl Helm {
                 let shown = url.map(location::shown).unwrap_or_default();
                 let update = self.command(&["repo", "update"]).await?;
                 let update = update.flag("--fail-on-repo-update-fail", self.is_version_3().await?);
-                let updated = privately(update, &configuration, entry.clone(), repository)?.explained_on_stdout();
+                let updated =
+                    privately(&self.secrets, update, &configuration, entry.clone(), repository)?.explained_on_stdout();
                 updated.output().await.map_err(|error| unreadable_index(&shown, error))?;
-                privately(pull, &configuration, entry, repository)?.operand(format!("{ALIAS}/{name}"))
+                privately(&self.secrets, pull, &configuration, entry, repository)?.operand(format!("{ALIAS}/{name}"))
             }
         };
         pull.output().await?;
@@ -208,9 +215,15 @@ impl Helm {
 
 /// Gives Helm a configuration in which `entry`, with the options of `repository`, is the only repository. So no result
 /// depends on the indexes that the machine has cached.
-fn privately(run: Run, configuration: &Scratch, mut entry: Value, repository: &Repository) -> Result<Run, Error> {
-    crate::secrets::learn_url(report::secrets(), entry["url"].as_str().unwrap_or_default());
-    report::secrets().add(entry["password"].as_str().unwrap_or_default());
+fn privately(
+    secrets: &Redactor,
+    run: Run,
+    configuration: &Scratch,
+    mut entry: Value,
+    repository: &Repository,
+) -> Result<Run, Error> {
+    learn_url(secrets, entry["url"].as_str().unwrap_or_default());
+    secrets.add(entry["password"].as_str().unwrap_or_default());
     let options = [
         ("name", ALIAS.into()),
         ("username", repository.username.as_str().into()),

@@ -61,8 +61,11 @@ impl Programs {
             return known.clone().map(Some);
         }
         settings.helm.path = Some(program.clone());
-        let version =
-            Helm::new(&settings, Default::default(), None).version().await.cloned().map_err(|error| error.to_string());
+        let version = Helm::new(&settings, Default::default(), None, Default::default())
+            .version()
+            .await
+            .cloned()
+            .map_err(|error| error.to_string());
         self.helms.insert(program, version.clone());
         version.map(Some)
     }
@@ -71,7 +74,7 @@ impl Programs {
         if let Some(known) = &self.kustomize {
             return known.clone();
         }
-        let found = kustomize::find(&program::locate_for(&self.executable, "kustomize")).await;
+        let found = kustomize::find(&program::locate_for(&self.executable, "kustomize"), &Default::default()).await;
         self.kustomize.insert(found.map(|it| it.version).map_err(|error| error.to_string())).clone()
     }
 }

@@ -3,7 +3,10 @@
 use semver::Version;
 
 use super::git;
-use crate::process::{Error, Run, program};
+use crate::{
+    process::{Error, Run, program},
+    secrets::Redactor,
+};
 
 const OLDEST_MAJOR: u64 = 5;
 /// The first that works with Helm 4.
@@ -33,11 +36,11 @@ pub struct Found {
 }
 
 /// `kustomize`, which is a path or a name on `PATH`, or else kubectl.
-pub async fn find(kustomize: &str) -> Result<Found, Error> {
+pub async fn find(kustomize: &str, secrets: &Redactor) -> Result<Found, Error> {
     let mut obstacle = "neither `kustomize` nor `kubectl` is on PATH".to_owned();
     for (program, version, build) in PROGRAMS {
         let program = if program == "kustomize" { kustomize } else { program };
-        let version = match Run::new(program, version).output().await {
+        let version = match Run::new(program, version, secrets).output().await {
             Err(Error::NotFound { .. }) => continue,
             printed => parse_version(&String::from_utf8_lossy(&printed?)),
         };
@@ -50,9 +53,9 @@ pub async fn find(kustomize: &str) -> Result<Found, Error> {
 }
 
 /// The YAML that a directory or a Git URL builds to.
-pub async fn build(target: &str, options: Options, helm: &str) -> Result<Vec<u8>, Error> {
-    let Found { program, build, version } = find(&program::locate("kustomize")).await?;
-    let mut run = Run::new(&program, &[build])
+pub async fn build(target: &str, options: Options, helm: &str, secrets: &Redactor) -> Result<Vec<u8>, Error> {
+    let Found { program, build, version } = find(&program::locate("kustomize"), secrets).await?;
+    let mut run = Run::new(&program, &[build], secrets)
         .flag("--enable-helm", options.extensions)
         .flag("--enable-alpha-plugins", options.extensions)
         .flag("--load-restrictor=LoadRestrictionsNone", options.unrestricted);

@@ -15,7 +15,7 @@ use tokio::{
 use tokio_util::sync::CancellationToken;
 
 use super::{Error, group::Group, guard::GRACE, spawn};
-use crate::object::yaml::MAX_BYTES;
+use crate::{object::yaml::MAX_BYTES, secrets::Redactor};
 
 /// Of what a program prints as its error, this much of the start and of the end is kept.
 const ERROR_END_BYTES: usize = 128 << 10;
@@ -28,11 +28,12 @@ pub struct Run {
     operands: Vec<OsString>,
     input: Vec<u8>,
     explained_on_stdout: bool,
+    secrets: Redactor,
 }
 
 impl Run {
     /// `words` are passed as they are.
-    pub fn new(program: &str, words: &[&str]) -> Self {
+    pub fn new(program: &str, words: &[&str], secrets: &Redactor) -> Self {
         let mut command = Command::new(spawn::resolve(program));
         command.args(words);
         Self {
@@ -41,6 +42,7 @@ impl Run {
             operands: Vec::new(),
             input: Vec::new(),
             explained_on_stdout: false,
+            secrets: secrets.clone(),
         }
     }
 
@@ -139,6 +141,7 @@ impl Run {
             status => {
                 let mut details = if self.explained_on_stdout && !printed.is_empty() { printed } else { complaints };
                 keep_ends(&mut details);
+                self.secrets.note_foreign(&String::from_utf8_lossy(&details));
                 Err(Error::Failed(explanation(&program, status, &details)))
             }
         }
@@ -172,7 +175,6 @@ fn keep_ends(bytes: &mut Vec<u8>) {
 /// The error that a program printed, without the warnings before it.
 fn explanation(program: &str, status: ExitStatus, stderr: &[u8]) -> String {
     let text = format!("\n{}", String::from_utf8_lossy(stderr));
-    crate::report::secrets().note_foreign(&text);
     let error =
         ["\nError: ", "\nerror: "].iter().find_map(|mark| text.split_once(mark)).map_or(&*text, |parts| parts.1);
     let lines = error.lines().filter(|line| !line.trim().is_empty() && !line.starts_with("Use --debug flag"));
@@ -187,7 +189,7 @@ mod tests {
     use super::*;
 
     fn shell(script: &str) -> Run {
-        Run::new("sh", &["-c", script, "sh"])
+        Run::new("sh", &["-c", script, "sh"], &Redactor::default())
     }
 
     #[tokio::test]
@@ -199,7 +201,7 @@ mod tests {
     #[tokio::test]
     async fn input_larger_than_a_pipe_passes_through() {
         let input = vec![b'x'; 1 << 20];
-        assert!(Run::new("cat", &[]).input(input.clone()).output().await.unwrap() == input);
+        assert!(Run::new("cat", &[], &Redactor::default()).input(input.clone()).output().await.unwrap() == input);
     }
 
     #[tokio::test]

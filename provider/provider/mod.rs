@@ -60,6 +60,7 @@ impl Provider {
         reporter: Reporter,
         engine_address: Option<String>,
     ) -> Self {
+        let secrets = reporter.secrets();
         let cluster = Cluster::connect(&settings.connection, &environment, reporter).map_err(Unreachable);
         let destination = match &settings.destination {
             Destination::Cluster => cluster.as_ref().map_or("", Cluster::server).to_owned(),
@@ -69,8 +70,8 @@ impl Provider {
         };
         let deploys_to = cluster.as_ref().ok().filter(|_| settings.destination == Destination::Cluster).cloned();
         Self {
-            helm: Helm::new(&settings, environment.clone(), deploys_to),
-            register: Register::new(destination, engine_address.as_deref(), settings.allow_data_loss),
+            helm: Helm::new(&settings, environment.clone(), deploys_to, secrets.clone()),
+            register: Register::new(destination, engine_address.as_deref(), settings.allow_data_loss, secrets),
             releases: Releases::new(engine_address),
             whereabouts: Whereabouts::default(),
             connection: cluster.map(|cluster| (cluster.clone(), Waiter::new(cluster, settings.wait))),

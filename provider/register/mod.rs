@@ -23,7 +23,8 @@ use crate::{
         rollouts::Rollouts,
     },
     property::{Properties, Urn},
-    report::{self, Reporter},
+    report::Reporter,
+    secrets::Redactor,
 };
 
 pub struct Register {
@@ -33,6 +34,7 @@ pub struct Register {
     /// A delete may go ahead although the other processes cannot be heard.
     allows_loss: bool,
     pub deletes: Deletes,
+    secrets: Redactor,
     /// How many secrets have been fetched from each of the other processes.
     heard: tokio::sync::Mutex<HashMap<PathBuf, usize>>,
 }
@@ -58,10 +60,10 @@ impl Contents {
 
 impl Register {
     /// All the provider processes of a run are given the same `engine_address`.
-    pub fn new(destination: String, engine_address: Option<&str>, allows_loss: bool) -> Self {
+    pub fn new(destination: String, engine_address: Option<&str>, allows_loss: bool, secrets: Redactor) -> Self {
         // At once, so that it hears of a process that is killed before this one's first call.
         let contents = Mutex::new(Contents { journal: engine_address.map(Journal::open), ..Contents::default() });
-        Self { destination, contents, allows_loss, deletes: Deletes::default(), heard: Default::default() }
+        Self { destination, contents, allows_loss, deletes: Deletes::default(), secrets, heard: Default::default() }
     }
 
     /// It replaces the resource's earlier declaration.
@@ -146,7 +148,7 @@ impl Register {
             match Box::pin(secrets::fetch(&directory, *count)).await {
                 Ok(entries) => entries.into_iter().for_each(|entry| {
                     *count += 1;
-                    crate::secrets::learn(report::secrets(), &Properties::from_value(entry));
+                    crate::secrets::learn(&self.secrets, &Properties::from_value(entry));
                 }),
                 Err(error) => tracing::warn!(%error, "cannot learn the secrets of another provider"),
             }

@@ -9,7 +9,6 @@ use super::{
 use crate::{
     object::{Object, ObjectRef},
     ownership::declaration::{Declaration, Stage},
-    report,
 };
 
 /// Of one resource.
@@ -27,7 +26,7 @@ impl Register {
         let Ok(urn) = urn.parse() else { return };
         // The journal is a file.
         let text = serde_json::to_string(&previewed.written).unwrap_or_default();
-        if report::secrets().is_copied_in(&text) {
+        if self.secrets.is_copied_in(&text) {
             previewed = Previewed { is_partial: true, ..Previewed::default() };
         }
         let declaration = Declaration::new(&urn, Stage::Read, Vec::new());

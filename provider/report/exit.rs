@@ -1,6 +1,6 @@
 //! The one way out for text: masked with all the secrets of the run, then made safe to show, and only then shortened.
 
-use std::{fmt, ops::Deref, sync::LazyLock};
+use std::{fmt, ops::Deref};
 
 use serde::Serialize;
 
@@ -16,24 +16,18 @@ const LONGEST_WORD: usize = 400;
 const LONGEST_DETAIL: usize = 500;
 const LABEL: usize = "  cause: ".len();
 
-/// Every secret that this process has met. Any text can quote one that another resource was given.
-pub fn secrets() -> &'static Redactor {
-    static SECRETS: LazyLock<Redactor> = LazyLock::new(Redactor::default);
-    &SECRETS
-}
-
 /// Text that may leave the process. Nothing else makes one, and the engine's messages take nothing else.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 pub struct Shown(String);
 
 impl Shown {
-    pub fn message(text: impl fmt::Display) -> Self {
-        Self::new(&text.to_string(), secrets(), LONGEST_MESSAGE)
+    pub fn message(text: impl fmt::Display, secrets: &Redactor) -> Self {
+        Self::new(&text.to_string(), secrets, LONGEST_MESSAGE)
     }
 
     /// Also for a reason that the stack stores.
-    pub fn error(text: impl fmt::Display) -> Self {
-        Self::new(&text.to_string(), secrets(), LONGEST_ERROR)
+    pub fn error(text: impl fmt::Display, secrets: &Redactor) -> Self {
+        Self::new(&text.to_string(), secrets, LONGEST_ERROR)
     }
 
     fn new(text: &str, secrets: &Redactor, longest: usize) -> Self {

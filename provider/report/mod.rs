@@ -4,7 +4,7 @@ mod exit;
 
 use std::{collections::HashSet, sync::Arc};
 
-pub use exit::{Shown, secrets};
+pub use exit::Shown;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::mpsc;
 
@@ -37,6 +37,7 @@ struct Shared {
 pub struct Reporter {
     queue: mpsc::UnboundedSender<LogEntry>,
     shared: Arc<Mutex<Shared>>,
+    secrets: Redactor,
 }
 
 /// For a command that a message tells the user to run.
@@ -46,24 +47,25 @@ pub fn shell_word(word: &str) -> String {
 }
 
 impl Reporter {
-    pub fn channel() -> (Self, mpsc::UnboundedReceiver<LogEntry>) {
+    /// `secrets` are all those of the run, since any text can quote one that another resource was given.
+    pub fn channel(secrets: Redactor) -> (Self, mpsc::UnboundedReceiver<LogEntry>) {
         let (queue, messages) = mpsc::unbounded_channel();
-        (Self { queue, shared: Arc::default() }, messages)
+        (Self { queue, shared: Arc::default(), secrets }, messages)
     }
 
-    /// One whose messages go nowhere.
+    /// One whose messages go nowhere, and which knows none of the run's secrets.
     pub fn silent() -> Self {
-        Self::channel().0
+        Self::channel(Redactor::default()).0
     }
 
     /// Masks these values too, from now on, in all the text of the run.
     pub fn hide(&self, values: &Redactor) {
-        secrets().extend(values);
+        self.secrets.extend(values);
     }
 
     /// The run's secrets. This copies nothing.
     pub fn secrets(&self) -> Redactor {
-        secrets().clone()
+        self.secrets.clone()
     }
 
     /// Sets the status line, unless it says this already.
@@ -93,7 +95,7 @@ impl Reporter {
     }
 
     fn send(&self, level: LogLevel, text: &str, ephemeral: bool) {
-        let message = LogEntry { level, text: Shown::message(text), ephemeral };
+        let message = LogEntry { level, text: Shown::message(text, &self.secrets), ephemeral };
         let mut shared = self.shared();
         let is_new = if ephemeral {
             shared.status.replace(message.clone()).as_ref() != Some(&message)
@@ -117,7 +119,7 @@ mod tests {
 
     #[test]
     fn a_status_may_return_but_a_warning_comes_once() {
-        let (reporter, mut messages) = Reporter::channel();
+        let (reporter, mut messages) = Reporter::channel(Redactor::default());
         reporter.clear_status();
         for text in ["a", "a", "b", "a"] {
             reporter.status(text);

@@ -6,7 +6,6 @@ use crate::{
     lifecycle::Checked,
     property::{Properties, Urn},
     provider::{ConfigDiffer, Provider},
-    report,
     secrets::learn_config,
     settings::Settings,
 };
@@ -30,13 +29,17 @@ pub fn handshake(
     })
 }
 
-pub fn check(environment: &Environment, request: pb::CheckRequest) -> Result<pb::CheckResponse, CallError> {
+pub fn check(
+    host: &Host,
+    environment: &Environment,
+    request: pb::CheckRequest,
+) -> Result<pb::CheckResponse, CallError> {
     let inputs = properties(request.news)?;
-    learn_config(report::secrets(), &inputs);
+    learn_config(&host.secrets, &inputs);
     let is_default =
         request.urn.parse::<Urn>().is_ok_and(|urn| urn.name() == "default" || urn.name().starts_with("default_"));
     let failures = crate::settings::config::check(&inputs, is_default, environment);
-    Ok(lifecycle::check_response(Checked { inputs, failures }))
+    Ok(lifecycle::check_response(host, Checked { inputs, failures }))
 }
 
 pub async fn diff(
@@ -46,7 +49,7 @@ pub async fn diff(
     request: pb::DiffRequest,
 ) -> Result<pb::DiffResponse, CallError> {
     let (olds, news) = (properties(request.olds)?, properties(request.news)?);
-    [&olds, &news].into_iter().for_each(|config| learn_config(report::secrets(), config));
+    [&olds, &news].into_iter().for_each(|config| learn_config(&host.secrets, config));
     let diff = host
         .reporting(&request.urn, |reporter| async move { Ok(differ.diff(olds, news, environment, &reporter).await) });
     // The engine shows a provider's changes from its own copy of the inputs, which has their secret marks.
@@ -67,7 +70,7 @@ pub fn configure(
         given.0.insert(key.rsplit(':').next().unwrap_or_default().to_owned(), value.into());
     }
     given.0.extend(properties(request.args)?.0);
-    learn_config(report::secrets(), &given);
+    learn_config(&host.secrets, &given);
     let settings = Settings::new(&given, environment).map_err(CallError::invalid)?;
     host.configure(Provider::new(settings, environment.clone(), host.reporter(), host.engine_address()));
     Ok(pb::ConfigureResponse {

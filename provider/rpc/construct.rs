@@ -6,7 +6,6 @@ use super::{exit::CallError, host::Host, json, monitor::Monitor, pb};
 use crate::{
     component::{Component, Constructed},
     property::{Properties, value},
-    report,
     secrets::{self, Copies, Markable},
 };
 
@@ -18,7 +17,7 @@ pub async fn construct(host: &Host, mut request: pb::ConstructRequest) -> Result
     let component = Component::of_type(&request.r#type).map_err(CallError::invalid)?;
     let provider = host.provider()?;
     let inputs = json::properties(request.inputs.take())?;
-    secrets::learn(report::secrets(), &inputs);
+    secrets::learn(&host.secrets, &inputs);
 
     let monitor = Monitor::for_component(request).await?;
     let urn = monitor.component().to_owned();

@@ -10,34 +10,37 @@ use super::pb;
 use crate::{
     lifecycle::{self, Failure},
     report::{LogEntry, LogLevel, Shown},
+    secrets::Redactor,
 };
 
-/// How a call fails.
-#[derive(Debug, thiserror::Error)]
-#[error("{}", .0.message())]
-pub struct CallError(Status);
+/// How a call fails. Its text is masked when it becomes a [`Status`].
+#[derive(Debug)]
+pub struct CallError {
+    code: Code,
+    failure: Failure,
+}
+
+impl From<Failure> for CallError {
+    fn from(failure: Failure) -> Self {
+        Self { code: Code::Unknown, failure }
+    }
+}
 
 impl CallError {
     pub fn new(code: Code, text: impl Display) -> Self {
-        Self(Status::new(code, Shown::error(text)))
+        Self { code, failure: Failure::Plain(text.to_string()) }
     }
 
     pub fn invalid(text: impl Display) -> Self {
         Self::new(Code::InvalidArgument, text)
     }
 
-    pub fn into_status(self) -> Status {
-        self.0
-    }
-}
-
-impl From<Failure> for CallError {
-    fn from(failure: Failure) -> Self {
-        let partial = match failure {
-            Failure::Plain(message) => return Self::new(Code::Unknown, message),
+    pub fn into_status(self, secrets: &Redactor) -> Status {
+        let partial = match self.failure {
+            Failure::Plain(message) => return Status::new(self.code, Shown::error(message, secrets)),
             Failure::Partial(partial) => partial,
         };
-        let reasons: Vec<String> = partial.reasons.iter().map(|reason| Shown::error(reason).into()).collect();
+        let reasons: Vec<String> = partial.reasons.iter().map(|reason| Shown::error(reason, secrets).into()).collect();
         let message = reasons.first().cloned().unwrap_or_default();
         let detail = pb::ErrorResourceInitFailed {
             id: partial.id,
@@ -50,7 +53,7 @@ impl From<Failure> for CallError {
             value: detail.encode_to_vec(),
         };
         let details = pb::StatusDetails { code: Code::Unknown.into(), message: message.clone(), details: vec![detail] };
-        Self(Status::with_details(Code::Unknown, message, details.encode_to_vec().into()))
+        Status::with_details(Code::Unknown, message, details.encode_to_vec().into())
     }
 }
 
@@ -62,9 +65,12 @@ pub struct CheckFailure {
     reason: String,
 }
 
-impl From<lifecycle::CheckFailure> for CheckFailure {
-    fn from(failure: lifecycle::CheckFailure) -> Self {
-        Self { property: Shown::error(failure.property).into(), reason: Shown::error(failure.reason).into() }
+impl CheckFailure {
+    pub fn new(failure: lifecycle::CheckFailure, secrets: &Redactor) -> Self {
+        Self {
+            property: Shown::error(failure.property, secrets).into(),
+            reason: Shown::error(failure.reason, secrets).into(),
+        }
     }
 }
 

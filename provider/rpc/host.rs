@@ -20,7 +20,7 @@ use crate::{
     property::Urn,
     provider::Provider,
     report::{LogEntry, Reporter},
-    secrets::{Copies, Markable},
+    secrets::{Copies, Markable, Redactor},
 };
 
 /// The engine waits 5 s for the answer to Cancel.
@@ -39,6 +39,8 @@ struct Current {
 
 #[derive(Clone, Default)]
 pub struct Host {
+    /// Every secret that this process has met.
+    pub secrets: Redactor,
     current: Arc<Mutex<Current>>,
     /// Each operation holds this for reading, so a writer waits for all of them.
     running: Arc<RwLock<()>>,
@@ -107,7 +109,7 @@ impl Host {
 
     /// For messages that belong to no operation. The engine shows them with the stack.
     pub fn reporter(&self) -> Reporter {
-        let (host, (reporter, messages)) = (self.clone(), Reporter::channel());
+        let (host, (reporter, messages)) = (self.clone(), Reporter::channel(self.secrets.clone()));
         tokio::spawn(async move { host.forward("", messages, &CancellationToken::new()).await });
         reporter
     }
@@ -123,7 +125,7 @@ impl Host {
         F: Future<Output = Result<T, Failure>>,
     {
         let _running = self.running.read().await;
-        let (reporter, messages) = Reporter::channel();
+        let (reporter, messages) = Reporter::channel(self.secrets.clone());
         let finished = CancellationToken::new();
         let work = async {
             let result = AssertUnwindSafe(Box::pin(operation(reporter))).catch_unwind().await;
@@ -200,7 +202,7 @@ mod tests {
                 panic!("on purpose")
             })
         });
-        call.await.unwrap_err().into_status()
+        call.await.unwrap_err().into_status(&host.secrets)
     }
 
     #[tokio::test]

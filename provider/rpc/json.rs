@@ -152,7 +152,13 @@ mod tests {
         };
         let on_a_worker_stack = std::thread::Builder::new().stack_size(crate::STACK_BYTES).spawn(move || {
             assert!(json(nest(MAX_DEPTH), 1).is_ok());
-            assert!(json(nest(5_000), 1).unwrap_err().to_string().contains("more than 512 levels"));
+            assert!(
+                json(nest(5_000), 1)
+                    .unwrap_err()
+                    .into_status(&Default::default())
+                    .message()
+                    .contains("more than 512 levels")
+            );
         });
         on_a_worker_stack.unwrap().join().unwrap();
     }

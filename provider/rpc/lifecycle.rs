@@ -3,7 +3,7 @@
 use std::{collections::BTreeSet, time::Duration};
 
 use super::{
-    exit::CallError,
+    exit::{CallError, CheckFailure},
     host::Host,
     json::properties,
     pb::{self, check_request::autonaming_options::Mode, diff_response::DiffChanges, property_diff::Kind},
@@ -16,7 +16,6 @@ use crate::{
     },
     policy,
     property::{Properties, PropertyPath, Segment},
-    report,
     secrets::{self, Copies},
 };
 
@@ -47,21 +46,21 @@ pub async fn check(host: &Host, wire: pb::CheckRequest) -> Result<pb::CheckRespo
         Some(options) => Autonaming::Named(options.proposed_name),
     };
     let (olds, news) = (properties(wire.olds)?, properties(wire.news)?);
-    let secrets = secrets_of(&olds, &news);
+    let secrets = secrets_of(host, &olds, &news);
     let request = CheckRequest { olds, news, random_seed: wire.random_seed, autonaming };
-    Ok(check_response(dispatch!(check, host, wire.urn, secrets, request)))
+    Ok(check_response(host, dispatch!(check, host, wire.urn, secrets, request)))
 }
 
 pub async fn diff(host: &Host, wire: pb::DiffRequest) -> Result<pb::DiffResponse, CallError> {
     let (state, old_inputs, news) = (properties(wire.olds)?, properties(wire.old_inputs)?, properties(wire.news)?);
-    let secrets = secrets_of(stored(&state, &old_inputs), &news);
+    let secrets = secrets_of(host, stored(&state, &old_inputs), &news);
     let request = DiffRequest { state, old_inputs, news, ignore_changes: paths(&wire.ignore_changes)? };
     Ok(diff_response(&dispatch!(diff, host, wire.urn, secrets, request)))
 }
 
 pub async fn create(host: &Host, wire: pb::CreateRequest) -> Result<pb::CreateResponse, CallError> {
     let inputs = properties(wire.properties)?;
-    let secrets = secrets_of(&Properties::default(), &inputs);
+    let secrets = secrets_of(host, &Properties::default(), &inputs);
     let request = CreateRequest { inputs, timeout: timeout(wire.timeout), preview: wire.preview };
     let created = dispatch!(create, host, wire.urn, secrets, request);
     Ok(pb::CreateResponse { id: created.id, properties: Some(created.state.into()) })
@@ -70,7 +69,7 @@ pub async fn create(host: &Host, wire: pb::CreateRequest) -> Result<pb::CreateRe
 pub async fn read(host: &Host, wire: pb::ReadRequest) -> Result<pb::ReadResponse, CallError> {
     let is_import = is_import(&wire);
     let (state, inputs) = (properties(wire.properties)?, properties(wire.inputs)?);
-    let secrets = secrets_of(stored(&state, &inputs), &inputs);
+    let secrets = secrets_of(host, stored(&state, &inputs), &inputs);
     let views =
         Views { address: wire.resource_status_address, token: wire.resource_status_token, stored: wire.old_views };
     let request = ReadRequest { id: wire.id, state, inputs, is_import, timeout: timeout(wire.timeout) };
@@ -81,7 +80,7 @@ pub async fn read(host: &Host, wire: pb::ReadRequest) -> Result<pb::ReadResponse
 
 pub async fn update(host: &Host, wire: pb::UpdateRequest) -> Result<pb::UpdateResponse, CallError> {
     let (state, old_inputs, news) = (properties(wire.olds)?, properties(wire.old_inputs)?, properties(wire.news)?);
-    let secrets = secrets_of(stored(&state, &old_inputs), &news);
+    let secrets = secrets_of(host, stored(&state, &old_inputs), &news);
     let (ignore_changes, timeout) = (paths(&wire.ignore_changes)?, timeout(wire.timeout));
     let views =
         Views { address: wire.resource_status_address, token: wire.resource_status_token, stored: wire.old_views };
@@ -92,7 +91,7 @@ pub async fn update(host: &Host, wire: pb::UpdateRequest) -> Result<pb::UpdateRe
 
 pub async fn delete(host: &Host, wire: pb::DeleteRequest) -> Result<(), CallError> {
     let (state, old_inputs) = (properties(wire.properties)?, properties(wire.old_inputs)?);
-    let secrets = secrets_of(stored(&state, &old_inputs), &Properties::default());
+    let secrets = secrets_of(host, stored(&state, &old_inputs), &Properties::default());
     let views =
         Views { address: wire.resource_status_address, token: wire.resource_status_token, stored: wire.old_views };
     let request = DeleteRequest { id: wire.id, state, timeout: timeout(wire.timeout) };
@@ -112,12 +111,12 @@ fn stored<'a>(state: &'a Properties, old_inputs: &'a Properties) -> &'a Properti
 }
 
 /// Learns the secrets of a request, and returns what marks them in its answer.
-fn secrets_of(old: &Properties, new: &Properties) -> Copies {
-    secrets::learn(report::secrets(), new);
+fn secrets_of(host: &Host, old: &Properties, new: &Properties) -> Copies {
+    secrets::learn(&host.secrets, new);
     if !std::ptr::eq(old, new) {
-        secrets::learn(report::secrets(), old);
+        secrets::learn(&host.secrets, old);
     }
-    Copies::new(report::secrets().clone(), new)
+    Copies::new(host.secrets.clone(), new)
 }
 
 fn paths(texts: &[String]) -> Result<Vec<PropertyPath>, CallError> {
@@ -129,8 +128,8 @@ fn timeout(seconds: f64) -> Option<Duration> {
     Duration::try_from_secs_f64(seconds).ok().filter(|timeout| !timeout.is_zero())
 }
 
-pub fn check_response(checked: Checked) -> pb::CheckResponse {
-    let failures = checked.failures.into_iter().map(Into::into);
+pub fn check_response(host: &Host, checked: Checked) -> pb::CheckResponse {
+    let failures = checked.failures.into_iter().map(|failure| CheckFailure::new(failure, &host.secrets));
     pb::CheckResponse { inputs: Some(checked.inputs.into()), failures: failures.collect() }
 }
 

@@ -8,16 +8,13 @@ use super::{
     json,
     pb::{self, list_response as reply},
 };
-use crate::{
-    report,
-    resource::list::{self, Error, Request},
-};
+use crate::resource::list::{self, Error, Request};
 
 pub async fn list(host: &Host, request: pb::ListRequest) -> Result<Vec<pb::ListResponse>, CallError> {
     let respond = |response| pb::ListResponse { response: Some(response) };
     let pb::ListRequest { token, query, limit, page_size, continuation_token: continuation } = request;
     let query = json::properties(query)?;
-    crate::secrets::learn(report::secrets(), &query);
+    crate::secrets::learn(&host.secrets, &query);
     if query.contains_unknown() {
         return Ok(vec![respond(reply::Response::Computed(reply::Computed {}))]);
     }

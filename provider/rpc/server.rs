@@ -12,7 +12,6 @@ use tonic::transport::{Server, server::TcpIncoming};
 
 use super::{
     MAX_MESSAGE_BYTES, engine,
-    exit::CallError,
     host::Host,
     pb::resource_provider_server::{ResourceProviderServer, SERVICE_NAME},
     service::Service,
@@ -27,8 +26,8 @@ const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
 pub enum ServeError {
     #[error("cannot listen on the loopback interface: {0}")]
     Listen(#[from] io::Error),
-    #[error(transparent)]
-    EngineAddress(#[from] CallError),
+    #[error("{0:?} is not an address")]
+    EngineAddress(String),
     #[error(transparent)]
     Reflection(#[from] tonic_reflection::server::Error),
     #[error(transparent)]
@@ -39,7 +38,7 @@ pub enum ServeError {
 pub async fn serve(engine_address: Option<&str>, environment: Environment) -> Result<(), ServeError> {
     let host = Host::default();
     if let Some(address) = engine_address {
-        host.attach(address)?;
+        host.attach(address).map_err(|_| ServeError::EngineAddress(address.to_owned()))?;
     }
     // Loopback only: the protocol has no authentication.
     let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).await?;

@@ -29,13 +29,14 @@ impl Service {
             gave_schema: AtomicBool::new(false),
         }
     }
-}
 
-/// Logs a call by its name and outcome alone, since requests and answers hold secrets.
-async fn traced<T>(method: &'static str, call: impl Future<Output = Result<T, CallError>>) -> Reply<T> {
-    let result = call.instrument(tracing::debug_span!("call", method)).await.map_err(CallError::into_status);
-    tracing::debug!(method, code = ?result.as_ref().map_or_else(Status::code, |_| tonic::Code::Ok), "answered");
-    result.map(Response::new)
+    /// Logs a call by its name and outcome alone, since requests and answers hold secrets.
+    async fn traced<T>(&self, method: &'static str, call: impl Future<Output = Result<T, CallError>>) -> Reply<T> {
+        let result = call.instrument(tracing::debug_span!("call", method)).await;
+        let result = result.map_err(|error| error.into_status(&self.host.secrets));
+        tracing::debug!(method, code = ?result.as_ref().map_or_else(Status::code, |_| tonic::Code::Ok), "answered");
+        result.map(Response::new)
+    }
 }
 
 /// The engine allows 5 s for the Cancel that ends a run, and 30 s for that of a Ctrl-C.
@@ -51,11 +52,11 @@ impl pb::resource_provider_server::ResourceProvider for Service {
     type ListStream = stream::Iter<std::vec::IntoIter<Result<pb::ListResponse, Status>>>;
 
     async fn handshake(&self, request: Request<pb::ProviderHandshakeRequest>) -> Reply<pb::ProviderHandshakeResponse> {
-        traced("Handshake", async { config::handshake(&self.host, request.get_ref()) }).await
+        self.traced("Handshake", async { config::handshake(&self.host, request.get_ref()) }).await
     }
 
     async fn attach(&self, request: Request<pb::PluginAttach>) -> Reply<()> {
-        traced("Attach", async { self.host.attach(&request.get_ref().address) }).await
+        self.traced("Attach", async { self.host.attach(&request.get_ref().address) }).await
     }
 
     async fn get_plugin_info(&self, _: Request<()>) -> Reply<pb::PluginInfo> {
@@ -70,69 +71,72 @@ impl pb::resource_provider_server::ResourceProvider for Service {
     }
 
     async fn check_config(&self, request: Request<pb::CheckRequest>) -> Reply<pb::CheckResponse> {
-        traced("CheckConfig", async { config::check(&self.environment, request.into_inner()) }).await
+        self.traced("CheckConfig", async { config::check(&self.host, &self.environment, request.into_inner()) }).await
     }
 
     async fn diff_config(&self, request: Request<pb::DiffRequest>) -> Reply<pb::DiffResponse> {
-        traced("DiffConfig", config::diff(&self.host, &self.config_differ, &self.environment, request.into_inner()))
-            .await
+        self.traced(
+            "DiffConfig",
+            config::diff(&self.host, &self.config_differ, &self.environment, request.into_inner()),
+        )
+        .await
     }
 
     async fn configure(&self, request: Request<pb::ConfigureRequest>) -> Reply<pb::ConfigureResponse> {
-        traced("Configure", async { config::configure(&self.host, &self.environment, request.into_inner()) }).await
+        self.traced("Configure", async { config::configure(&self.host, &self.environment, request.into_inner()) }).await
     }
 
     async fn check(&self, request: Request<pb::CheckRequest>) -> Reply<pb::CheckResponse> {
-        traced("Check", lifecycle::check(&self.host, request.into_inner())).await
+        self.traced("Check", lifecycle::check(&self.host, request.into_inner())).await
     }
 
     async fn diff(&self, request: Request<pb::DiffRequest>) -> Reply<pb::DiffResponse> {
-        traced("Diff", lifecycle::diff(&self.host, request.into_inner())).await
+        self.traced("Diff", lifecycle::diff(&self.host, request.into_inner())).await
     }
 
     async fn create(&self, request: Request<pb::CreateRequest>) -> Reply<pb::CreateResponse> {
-        traced("Create", lifecycle::create(&self.host, request.into_inner())).await
+        self.traced("Create", lifecycle::create(&self.host, request.into_inner())).await
     }
 
     async fn read(&self, request: Request<pb::ReadRequest>) -> Reply<pb::ReadResponse> {
-        traced("Read", lifecycle::read(&self.host, request.into_inner())).await
+        self.traced("Read", lifecycle::read(&self.host, request.into_inner())).await
     }
 
     async fn update(&self, request: Request<pb::UpdateRequest>) -> Reply<pb::UpdateResponse> {
-        traced("Update", lifecycle::update(&self.host, request.into_inner())).await
+        self.traced("Update", lifecycle::update(&self.host, request.into_inner())).await
     }
 
     async fn delete(&self, request: Request<pb::DeleteRequest>) -> Reply<()> {
-        traced("Delete", lifecycle::delete(&self.host, request.into_inner())).await
+        self.traced("Delete", lifecycle::delete(&self.host, request.into_inner())).await
     }
 
     async fn list(&self, request: Request<pb::ListRequest>) -> Reply<Self::ListStream> {
-        let page = traced("List", list::list(&self.host, request.into_inner())).await?;
+        let page = self.traced("List", list::list(&self.host, request.into_inner())).await?;
         Ok(page.map(|page| stream::iter(page.into_iter().map(Ok).collect::<Vec<_>>())))
     }
 
     async fn invoke(&self, request: Request<pb::InvokeRequest>) -> Reply<pb::InvokeResponse> {
-        traced("Invoke", invoke::invoke(&self.host, request.into_inner())).await
+        self.traced("Invoke", invoke::invoke(&self.host, request.into_inner())).await
     }
 
     async fn construct(&self, request: Request<pb::ConstructRequest>) -> Reply<pb::ConstructResponse> {
-        traced("Construct", construct::construct(&self.host, request.into_inner())).await
+        self.traced("Construct", construct::construct(&self.host, request.into_inner())).await
     }
 
     async fn get_schema(&self, request: Request<pb::GetSchemaRequest>) -> Reply<pb::GetSchemaResponse> {
         self.gave_schema.store(true, Ordering::Relaxed);
-        traced("GetSchema", self.packages.get_schema(request.into_inner())).await
+        self.traced("GetSchema", self.packages.get_schema(request.into_inner())).await
     }
 
     async fn parameterize(&self, request: Request<pb::ParameterizeRequest>) -> Reply<pb::ParameterizeResponse> {
-        traced("Parameterize", self.packages.parameterize(request.into_inner())).await
+        self.traced("Parameterize", self.packages.parameterize(request.into_inner())).await
     }
 
     async fn get_mapping(&self, request: Request<pb::GetMappingRequest>) -> Reply<pb::GetMappingResponse> {
-        traced("GetMapping", self.packages.get_mapping(request.into_inner())).await
+        self.traced("GetMapping", self.packages.get_mapping(request.into_inner())).await
     }
 
     async fn get_mappings(&self, request: Request<pb::GetMappingsRequest>) -> Reply<pb::GetMappingsResponse> {
-        traced("GetMappings", self.packages.get_mappings(request.into_inner())).await
+        self.traced("GetMappings", self.packages.get_mappings(request.into_inner())).await
     }
 }

@@ -6,14 +6,13 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use flate2::read::MultiGzDecoder;
-use http::header::{CONTENT_ENCODING, HeaderValue, WARNING};
+use http::header::CONTENT_ENCODING;
 use http::response::Parts;
 use http_body_util::BodyExt;
 use hyper::body::{Body, Incoming};
 
 use super::Fault;
 use super::pool::{Lease, Pool};
-use crate::report;
 
 pub struct Response {
     pub head: Parts,
@@ -64,10 +63,6 @@ impl Response {
                 return Err(Fault::TooLarge(limit));
             }
         }
-        // Messages quote a refusal and the warnings.
-        let warnings = self.head.headers.get_all(WARNING).iter().map(HeaderValue::as_bytes);
-        let refusal = (!self.head.status.is_success()).then_some(body.as_slice());
-        warnings.chain(refusal).for_each(|said| report::secrets().note_foreign(&String::from_utf8_lossy(said)));
         Ok(http::Response::from_parts(self.head, body))
     }
 }

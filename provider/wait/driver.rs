@@ -20,7 +20,7 @@ use crate::{
     pod_logs::Saved,
     property::value::each_scalar,
     readiness::{Conclusion, Finding, Goal, Input, Level, Machine, Need, Next, Notice, ObjectEvent, Snapshot},
-    report,
+    secrets::Redactor,
     terminal::one_line,
 };
 
@@ -99,12 +99,13 @@ impl<'a> Driver<'a> {
             inputs.push(Input::Announced(workloads.borrow_and_update().values().cloned().collect()));
         }
 
+        let secrets = self.shared.cluster.secrets();
         let mut one_by_one = updates.events.into_iter().map(Input::Subject).chain(event).peekable();
         loop {
             let step = self.machine.step(self.started.elapsed(), inputs.drain(..).chain(one_by_one.next()));
             match &step.next {
-                Next::Done(conclusion) => note_foreign(&conclusion.seen),
-                Next::Wait { .. } if !step.messages.is_empty() => note_foreign(self.machine.seen()),
+                Next::Done(conclusion) => note_foreign(secrets, &conclusion.seen),
+                Next::Wait { .. } if !step.messages.is_empty() => note_foreign(secrets, self.machine.seen()),
                 Next::Wait { .. } => {}
             }
             step.messages.into_iter().for_each(|message| self.tell(message));
@@ -142,7 +143,7 @@ impl<'a> Driver<'a> {
         self.leftovers.ask(&shared.cluster, &self.machine);
         if shared.settings.pod_logs {
             for (source, edition) in diagnosis::logs_at_risk(self.machine.goal(), self.machine.seen()) {
-                self.logs.save(&shared.cluster, source, edition, report::secrets());
+                self.logs.save(&shared.cluster, source, edition, shared.cluster.secrets());
             }
         }
     }
@@ -174,8 +175,7 @@ impl<'a> Driver<'a> {
 }
 
 /// Findings quote what controllers have said in Events and in statuses.
-fn note_foreign(seen: &Snapshot) {
-    let secrets = report::secrets();
+fn note_foreign(secrets: &Redactor, seen: &Snapshot) {
     if secrets.has_short() {
         let related = seen.views().keys().flat_map(|need| seen.objects(need));
         for object in related.chain([seen.subject()]) {

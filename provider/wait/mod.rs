@@ -33,7 +33,6 @@ use crate::{
     object::{Gvk, Object, ObjectRef},
     pod_logs::{self, Saved},
     readiness::{self, Conclusion, Definition, End, Goal, Machine, Notice, Until},
-    report,
     settings::WaitSettings,
 };
 
@@ -171,7 +170,7 @@ impl Waiter {
         }
         let mut report = Report::new(&goal, &conclusion);
         if self.0.settings.pod_logs {
-            let (cluster, secrets) = (&self.0.cluster, report::secrets());
+            let (cluster, secrets) = (&self.0.cluster, self.0.cluster.secrets());
             let patiently = Box::pin(pod_logs::add_logs(cluster, &mut report, &saved, secrets, LOGS));
             if cancel.run_until_cancelled(patiently).await.is_none() {
                 Box::pin(pod_logs::add_logs(cluster, &mut report, &saved, secrets, LOGS_ON_CANCEL)).await;

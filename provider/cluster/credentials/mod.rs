@@ -23,7 +23,7 @@ pub use self::impersonation::impersonation_headers;
 use self::source::Source;
 use super::kubeconfig::Selection;
 use crate::environment::Environment;
-use crate::report::{self, Reporter};
+use crate::report::Reporter;
 use crate::transport::{client_certificate, sensitive};
 
 /// How long a failure stands, so that 500 resources do not run a failing plugin 500 times.
@@ -79,6 +79,9 @@ impl Credentials {
             _ => {}
         }
         let obtained = state.source.obtain(&self.reporter).await.map(Arc::new);
+        if let Some(token) = obtained.as_ref().ok().and_then(|it| it.token.as_ref()) {
+            self.reporter.secrets().add_inherited("token", token);
+        }
         state.held = match &obtained {
             Ok(credential) => Held::Credential(credential.clone()),
             Err(cause) => Held::Failure(Instant::now(), cause.clone()),
@@ -128,7 +131,6 @@ impl Credential {
 
     fn set_token(&mut self, token: &str) -> Result<(), CredentialError> {
         self.authorization = Some(sensitive(format!("Bearer {token}")).ok_or(CredentialError::MalformedToken)?);
-        report::secrets().add_inherited("token", token);
         self.token = Some(token.to_owned());
         Ok(())
     }

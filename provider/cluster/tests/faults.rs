@@ -14,7 +14,7 @@ use crate::settings::ConnectionSettings;
 #[tokio::test]
 async fn a_retry_shows_in_the_status_line_until_it_succeeds() {
     let script = Script::start([Step::Close, refuse(429, "retry-after: 1\r\n", json!({})), found()]).await;
-    let (reporter, mut messages) = Reporter::channel();
+    let (reporter, mut messages) = Reporter::channel(Default::default());
     let began = Instant::now();
     assert!(script.cluster().with_reporter(reporter).get(&named("v1", "ConfigMap")).await.unwrap().is_some());
     assert!(began.elapsed() > Duration::from_secs(1));

@@ -14,6 +14,7 @@ use crate::{
     object::ObjectRef,
     readiness::{End, Level, Until},
     report::Shown,
+    secrets::Redactor,
     terminal::one_line,
     wait::Outcome,
 };
@@ -93,8 +94,8 @@ pub struct Answer {
 }
 
 impl Answer {
-    fn new(Target { kind, name }: Target, state: State, message: String) -> Self {
-        let message = Shown::message(message);
+    fn new(Target { kind, name }: Target, state: State, message: String, secrets: &Redactor) -> Self {
+        let message = Shown::message(message, secrets);
         let (text, causes, notes) = (message.clone(), Vec::new(), Vec::new());
         Self {
             api_version: None,
@@ -111,34 +112,35 @@ impl Answer {
         }
     }
 
-    fn about(ObjectRef { gvk, namespace, name }: ObjectRef, state: State, message: String) -> Self {
+    fn about(ObjectRef { gvk, namespace, name }: ObjectRef, state: State, message: String, secrets: &Redactor) -> Self {
         Self {
             api_version: Some(gvk.api_version()),
             namespace,
-            ..Self::new(Target { kind: gvk.kind, name }, state, message)
+            ..Self::new(Target { kind: gvk.kind, name }, state, message, secrets)
         }
     }
 
-    pub fn deleted(object: ObjectRef) -> Self {
+    pub fn deleted(object: ObjectRef, secrets: &Redactor) -> Self {
         let message = format!("{object} is deleted");
-        Self::about(object, State::Deleted, message)
+        Self::about(object, State::Deleted, message, secrets)
     }
 
     /// For a selector or a release with nothing left.
-    pub fn all_deleted(target: &Target) -> Self {
-        Self::new(target.clone(), State::Deleted, format!("{}/{} is deleted", target.kind, target.name))
+    pub fn all_deleted(target: &Target, secrets: &Redactor) -> Self {
+        Self::new(target.clone(), State::Deleted, format!("{}/{} is deleted", target.kind, target.name), secrets)
     }
 
-    pub fn of_outcome(until: &Until, outcome: Outcome, remarks: Remarks) -> Self {
+    pub fn of_outcome(until: &Until, outcome: Outcome, remarks: Remarks, secrets: &Redactor) -> Self {
         let incomplete = match outcome {
-            Ok(object) if matches!(until, Until::Gone) => return Self::deleted(object.reference()),
+            Ok(object) if matches!(until, Until::Gone) => return Self::deleted(object.reference(), secrets),
             Ok(object) => {
                 let notes = remarks.into_texts();
-                let answer = Self::about(object.reference(), State::Ready, format!("{} is ready", object.reference()));
+                let answer =
+                    Self::about(object.reference(), State::Ready, format!("{} is ready", object.reference()), secrets);
                 let lines: String = notes.iter().map(|it| format!("\n  note:  {it}")).collect();
                 return Self {
-                    text: Shown::message(format!("{}{lines}", answer.message)),
-                    notes: notes.iter().map(Shown::message).collect(),
+                    text: Shown::message(format!("{}{lines}", answer.message), secrets),
+                    notes: notes.iter().map(|it| Shown::message(it, secrets)).collect(),
                     ..answer
                 };
             }
@@ -150,24 +152,24 @@ impl Answer {
             End::Failed | End::Deleted => State::Failed,
             End::Cancelled => State::Cancelled,
         };
-        let (text, report) = (Shown::message(incomplete.report.text()), incomplete.report);
+        let (text, report) = (Shown::message(incomplete.report.text(), secrets), incomplete.report);
         let is_stuck = report.causes.iter().any(|cause| cause.level == Level::Stuck);
         let causes = report.causes.into_iter().map(|cause| {
             let log = cause.log.map(|log| log.best(LOG_LINES_IN_JSON)).unwrap_or_default();
             Cause {
-                cause: Shown::message(cause.text),
-                log: log.iter().map(Shown::message).collect(),
-                next: cause.next.map(Shown::message),
+                cause: Shown::message(cause.text, secrets),
+                log: log.iter().map(|it| Shown::message(it, secrets)).collect(),
+                next: cause.next.map(|it| Shown::message(it, secrets)),
             }
         });
-        let answer = Self::about(incomplete.object.reference(), state, report.headline);
+        let answer = Self::about(incomplete.object.reference(), state, report.headline, secrets);
         Self { text, causes: causes.collect(), is_stuck, ..answer }
     }
 
     /// `objects` are the answers about those of its members that exist.
-    pub fn of_group(group: Group, mut objects: Vec<Self>, is_deletion: bool) -> Self {
+    pub fn of_group(group: Group, mut objects: Vec<Self>, is_deletion: bool, secrets: &Redactor) -> Self {
         let Group { title, api_version, namespace, target, fault, members } = group;
-        let absent = |object| Self::of_error(&target, TargetError::Absent(object));
+        let absent = |object| Self::of_error(&target, TargetError::Absent(object), secrets);
         objects.extend(members.absent.into_iter().filter(|_| !is_deletion).map(absent));
         objects.sort_by(|a, b| a.rank().cmp(&b.rank()));
 
@@ -191,10 +193,10 @@ impl Answer {
         Self {
             api_version: api_version.map(str::to_owned),
             namespace,
-            notes: members.notes.iter().map(Shown::message).collect(),
+            notes: members.notes.iter().map(|it| Shown::message(it, secrets)).collect(),
             objects: Some(objects),
-            text: Shown::message(format!("{message}{lines}")),
-            ..Self::new(target, state, message)
+            text: Shown::message(format!("{message}{lines}"), secrets),
+            ..Self::new(target, state, message, secrets)
         }
     }
 
@@ -209,18 +211,18 @@ impl Answer {
         (Reverse(code), is_route, !self.is_stuck, self.causes.is_empty(), self.notes.is_empty(), &self.kind, &self.name)
     }
 
-    pub fn of_error(target: &Target, error: TargetError) -> Self {
+    pub fn of_error(target: &Target, error: TargetError, secrets: &Redactor) -> Self {
         let message = one_line(&error.to_string());
         let state = match error {
-            TargetError::Absent(object) => return Self::about(object, State::NotFound, message),
+            TargetError::Absent(object) => return Self::about(object, State::NotFound, message, secrets),
             TargetError::UnknownKind(_) | TargetError::Nothing(_) => State::NotFound,
             TargetError::WaitFor(_) => State::Failed,
             TargetError::Interrupted => State::Cancelled,
             TargetError::Cluster(_) | TargetError::Record(_) => State::Error,
         };
         Self {
-            text: Shown::error(format!("{}/{}: {message}", target.kind, target.name)),
-            ..Self::new(target.clone(), state, message)
+            text: Shown::error(format!("{}/{}: {message}", target.kind, target.name), secrets),
+            ..Self::new(target.clone(), state, message, secrets)
         }
     }
 
@@ -238,8 +240,8 @@ impl Answer {
 }
 
 /// For a failure that comes before any object is looked at.
-pub fn unable(error: impl Display) -> ExitCode {
-    writeln!(io::stderr(), "error: {}", Shown::error(error)).ok();
+pub fn unable(error: impl Display, secrets: &Redactor) -> ExitCode {
+    writeln!(io::stderr(), "error: {}", Shown::error(error, secrets)).ok();
     State::Error.exit_code().into()
 }
 

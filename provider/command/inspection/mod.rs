@@ -22,6 +22,7 @@ use crate::{
     object::Object,
     property::Properties,
     readiness::{self, Goal, Notice, Until},
+    secrets::Redactor,
     settings::{Settings, WaitSettings},
     wait::Waiter,
 };
@@ -51,13 +52,19 @@ pub struct Inspector {
 impl Inspector {
     /// Says why on stderr if it fails.
     pub async fn connect(flags: Flags, environment: &Environment) -> Result<Self, ExitCode> {
-        let given = Settings::new(&Properties::default(), environment).map_err(answer::unable)?.wait;
+        let secrets = &Redactor::default();
+        let given =
+            Settings::new(&Properties::default(), environment).map_err(|error| answer::unable(error, secrets))?.wait;
         // Whoever asks about an object wants it judged, whatever its kind.
         let settings =
             WaitSettings { await_all: true, skip_await: false, pod_logs: given.pod_logs && !flags.no_logs, ..given };
-        let cluster = flags.cluster.connect(environment).map_err(answer::unable)?;
-        let served = cluster.api_resources().await.map_err(answer::unable)?;
+        let cluster = flags.cluster.connect(environment, secrets).map_err(|error| answer::unable(error, secrets))?;
+        let served = cluster.api_resources().await.map_err(|error| answer::unable(error, secrets))?;
         Ok(Self { waiter: Waiter::new(cluster.clone(), settings), cluster, served, settings })
+    }
+
+    pub fn secrets(&self) -> &Redactor {
+        self.cluster.secrets()
     }
 
     /// Unless `until` is given, what the provider would wait for if the object had no `skipAwait`.

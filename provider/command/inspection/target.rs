@@ -41,7 +41,11 @@ pub struct ClusterFlags {
 }
 
 impl ClusterFlags {
-    pub fn connect(self, environment: &Environment) -> Result<Cluster, ConfigError> {
+    pub fn connect(
+        self,
+        environment: &Environment,
+        secrets: &crate::secrets::Redactor,
+    ) -> Result<Cluster, ConfigError> {
         let Self { namespace, kubeconfig, context, cluster, user, as_user, as_groups, request_timeout } = self;
         let timeout = request_timeout.filter(|it| !it.is_zero());
         let defaults = ConnectionSettings::default();
@@ -56,7 +60,7 @@ impl ClusterFlags {
             timeout,
             ..defaults
         };
-        let (reporter, mut messages) = crate::report::Reporter::channel();
+        let (reporter, mut messages) = crate::report::Reporter::channel(secrets.clone());
         tokio::spawn(async move {
             while let Some(message) = messages.recv().await {
                 if !message.text.is_empty() {

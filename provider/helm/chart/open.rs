@@ -10,6 +10,7 @@ use super::tree::{METADATA_FILES, inexact_dependencies};
 use crate::{
     helm::{Contents, File, Helm, archive, fingerprint},
     process::{Error, Scratch},
+    secrets::Redactor,
 };
 
 #[derive(Clone)]
@@ -33,8 +34,8 @@ pub enum Dependencies {
 }
 
 impl Chart {
-    pub(in crate::helm) fn downloaded(archive: &[u8]) -> Result<Self, Error> {
-        Self::in_scratch(archive, contents_of(archive)?, Vec::new())
+    pub(in crate::helm) fn downloaded(archive: &[u8], secrets: &Redactor) -> Result<Self, Error> {
+        Self::in_scratch(archive, contents_of(archive, secrets)?, Vec::new())
     }
 
     pub fn files(&self) -> Result<Vec<File>, Error> {
@@ -76,7 +77,7 @@ impl Helm {
             false => (fs::read(&absolute).map_err(unreadable)?, Vec::new()),
         };
         Ok(Chart {
-            contents: contents_of(&archive)?,
+            contents: contents_of(&archive, &self.secrets)?,
             outdated,
             path: absolute,
             archive: archive.into(),
@@ -155,8 +156,8 @@ impl Helm {
     }
 }
 
-fn contents_of(archive: &[u8]) -> Result<Contents, Error> {
-    Contents::of(archive).inspect(|contents| contents.add_defaults_to(crate::report::secrets()))
+fn contents_of(archive: &[u8], secrets: &Redactor) -> Result<Contents, Error> {
+    Contents::of(archive).inspect(|contents| contents.add_defaults_to(secrets))
 }
 
 /// The one archive that Helm left in an otherwise empty directory.

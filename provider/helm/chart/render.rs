@@ -57,14 +57,15 @@ pub async fn render(
     };
     let text = String::from_utf8_lossy(&text);
     let ordinary = text.split("\n---\n").filter(is_ordinary).collect::<Vec<_>>().join("\n---\n");
-    let filtered = post_render(ordinary + "\n", post_renderer, arguments).await?;
+    let filtered = post_render(helm, ordinary + "\n", post_renderer, arguments).await?;
     Ok(Rendered { objects: manifest::read(POST_RENDERED, &filtered)?, hooks })
 }
 
 /// Runs the program ourselves, since Helm 4 would give it the hooks too, in another layout, and hide its error.
-pub async fn post_render(text: String, program: &str, arguments: &[&str]) -> Result<Vec<u8>, Error> {
+pub async fn post_render(helm: &Helm, text: String, program: &str, arguments: &[&str]) -> Result<Vec<u8>, Error> {
     let had_objects = !manifest::read(ORIGIN, text.as_bytes()).is_ok_and(|objects| objects.is_empty());
-    let filtered = Run::new(program, arguments).input(text).output().await.map_err(Error::PostRenderer)?;
+    let filtered =
+        Run::new(program, arguments, &helm.secrets).input(text).output().await.map_err(Error::PostRenderer)?;
     // Taking it at its word would delete every object of the chart.
     if had_objects && manifest::read(POST_RENDERED, &filtered)?.is_empty() {
         let problem = "the post-renderer printed no objects";
