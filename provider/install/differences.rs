@@ -53,6 +53,11 @@ pub const ON_SWITCHING: &[Difference] = &[
         },
     },
     Difference {
+        text: "If a refresh finds that someone has changed a field of these Releases' objects, the next update puts it back. \
+               Set `removeReleaseDrift` to `false` to leave it.",
+        applies_to: |it| it.is(&[RELEASE]) && it.has_setting(|settings| settings.helm.remove_drift.is_none()),
+    },
+    Difference {
         text: "These Releases have a local chart. The Go provider overlooks an edit to it, and this one upgrades for \
                each edit after its first update. `ignoreChanges: [\"checksum\"]` avoids that.",
         applies_to: |it| {

@@ -18,6 +18,18 @@ pub enum Secrets {
 }
 
 impl Secrets {
+    /// As [`Self::outside`], but a mark on a whole map stays, for the entries that `given` may lack.
+    pub fn where_absent(self, given: &Value) -> Self {
+        match (self, given) {
+            (marks, Value::Null) => marks,
+            (Self::Fields(fields), Value::Object(_)) => Self::Fields(
+                fields.into_iter().map(|(key, marks)| (key.clone(), marks.where_absent(&given[key]))).collect(),
+            ),
+            (Self::Whole, Value::Object(_)) => Self::Whole,
+            _ => Self::None,
+        }
+    }
+
     pub fn of(wrapped: &Value) -> Self {
         match value::unwrapped(wrapped) {
             _ if value::is_secret(wrapped) => Self::Whole,

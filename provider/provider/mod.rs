@@ -2,6 +2,7 @@
 
 mod config_diff;
 mod error;
+mod memory;
 mod releases;
 mod whereabouts;
 
@@ -44,6 +45,7 @@ pub struct Provider {
     pub can_log_on_cancel: bool,
     preview: Preview,
     pub releases: Releases,
+    pub memory: memory::Memory,
     pub whereabouts: Whereabouts,
     connection: Result<(Cluster, Waiter), Unreachable>,
     /// By group and kind.
@@ -79,6 +81,7 @@ impl Provider {
             environment,
             can_log_on_cancel: false,
             preview: Preview::default(),
+            memory: memory::Memory::default(),
             definitions: Mutex::default(),
             is_release_changing: AtomicBool::default(),
             charts_with_hooks: Mutex::default(),

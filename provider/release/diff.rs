@@ -54,6 +54,7 @@ pub async fn diff(provider: &Provider, call: &Call, request: DiffRequest) -> Res
     let is_due = async {
         has_unasked_work(provider, call, &state, &inputs)
             || is_behind(provider, call, &state).await
+            || state::restarts(provider, call, &state).await.are_due()
             || restore::is_watched(provider, &state) && restore::is_due(provider, call, &spec, &state).await
     };
     diff.forced = need != Need::Nothing || is_kept && call.cancel.run_until_cancelled(is_due).await == Some(true);

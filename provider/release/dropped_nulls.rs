@@ -13,9 +13,9 @@ use super::{
 use crate::{
     arguments::Arguments,
     call::Call,
-    helm::chart::values,
+    helm::chart::values::{self, without_nulls},
     object::json::text,
-    property::{Properties, value},
+    property::Properties,
     provider::Provider,
 };
 
@@ -64,16 +64,4 @@ async fn was_deployed_by_go(provider: &Provider, call: &Call, old: &Value) -> bo
     // The `helm` program writes under its own name, and so do we.
     let is_by_go = |holders: Vec<_>| holders.last().is_some_and(|it| crate::ownership::is_written_by_pulumi(it, None));
     storage.is_in_database() || storage.holders().await.map_or(true, is_by_go)
-}
-
-fn without_nulls(values: &Value) -> Value {
-    let is_set = |item: &Value| match value::unwrapped(item) {
-        Value::Array(items) => items.iter().any(|item| !value::unwrapped(item).is_null()),
-        other => !other.is_null(),
-    };
-    match values {
-        Value::Array(items) => items.iter().filter(|item| is_set(item)).map(without_nulls).collect(),
-        Value::Object(map) => map.iter().filter(|it| is_set(it.1)).map(|(key, it)| (key, without_nulls(it))).collect(),
-        other => other.clone(),
-    }
 }

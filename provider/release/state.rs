@@ -4,11 +4,15 @@ use serde_json::{Value, json};
 
 use super::history::storage::Storage;
 use crate::{
+    call::Call,
     object::annotation::REMOVE_DRIFT,
     object::json::overlay,
+    ownership::declaration::Stage,
     property::{INPUTS, Properties, Secrets, value},
+    provider::Provider,
     revision::labels,
     revision::record::Record,
+    write::{Writer, restart::Restarts},
 };
 
 /// The objects in which the last refresh found drift that the next update puts back.
@@ -17,6 +21,8 @@ pub const DRIFT: &str = "__drift";
 const MISSING: &str = "__missing";
 /// The revision is deployed, but has failed our own rules.
 pub const UNREADY: &str = "__unready";
+/// The restarts for new data that its workloads have made.
+pub const RESTARTS: &str = "__restarts";
 /// Format 2 could store a release's objects as the engine's views, of the URN that this names. An update removes them.
 pub const VIEWS: &str = "__views";
 
@@ -32,7 +38,8 @@ const INSTALL: &str = "__install";
 pub fn of(stored: &Record, inputs: &Properties, earlier: &Properties) -> Properties {
     let Record { revision, status, chart, version, app_version, .. } = stored;
     let mut values = inputs.get("values").cloned().map_or_else(|| json!({}), value::plain);
-    let inherited = without_what_is_given(marks(earlier), &values);
+    // Where the program gives a value, the program says whether it is secret.
+    let inherited = marks(earlier).where_absent(&values);
     if stored.values.is_object() {
         overlay(&mut values, stored.values.clone());
     }
@@ -57,7 +64,7 @@ pub fn of(stored: &Record, inputs: &Properties, earlier: &Properties) -> Propert
     });
     state.0.insert("status".into(), status);
     state.0.insert("resourceNames".into(), crate::revision::objects::names(&stored.objects));
-    state.0.extend(earlier.0.get(VIEWS).map(|it| (VIEWS.to_owned(), it.clone())));
+    state.0.extend([RESTARTS, VIEWS].into_iter().filter_map(|key| Some((key.to_owned(), earlier.0.get(key)?.clone()))));
     if stored.objects.iter().any(|object| object.flag(REMOVE_DRIFT)) {
         state.0.insert(REMOVES_DRIFT.into(), true.into());
     }
@@ -76,6 +83,13 @@ pub fn refreshed(storage: &Storage<'_>, stored: &Record, inputs: &Properties, ea
 
 pub fn is_of_another(storage: &Storage<'_>, state: &Properties, stored: &Record) -> bool {
     storage.labels.is_of_another(state.text(INSTALL), stored)
+}
+
+/// In a cluster that does not answer, none are known.
+pub async fn restarts(provider: &Provider, call: &Call, state: &Properties) -> Restarts {
+    let done = state.get(RESTARTS).and_then(|it| serde_json::from_value(it.clone()).ok()).unwrap_or_default();
+    let objects = super::declaration(&call.urn, Stage::Kept, state).objects;
+    async { Writer::new(provider, call, false).ok()?.restarts(&objects, &done).await.ok() }.await.unwrap_or_default()
 }
 
 pub fn has_drift(state: &Properties) -> bool {
@@ -99,19 +113,6 @@ pub fn with_new_inputs(state: &Properties, inputs: &Properties) -> Properties {
 
 fn marks(properties: &Properties) -> Secrets {
     properties.0.get("values").map(Secrets::of).unwrap_or_default()
-}
-
-/// Where the program gives a value, the program says whether it is secret.
-fn without_what_is_given(marks: Secrets, given: &Value) -> Secrets {
-    match (marks, given) {
-        (marks, Value::Null) => marks,
-        (Secrets::Fields(fields), Value::Object(_)) => {
-            let rest = |(key, marks): (String, Secrets)| (key.clone(), without_what_is_given(marks, &given[key]));
-            Secrets::Fields(fields.into_iter().map(rest).collect())
-        }
-        (Secrets::Whole, Value::Object(_)) => Secrets::Whole,
-        _ => Secrets::None,
-    }
 }
 
 /// The state in a preview.

@@ -1,7 +1,7 @@
 //! Create and Update.
 
 use super::{
-    deploy::Request,
+    deploy::{Request, wait},
     diff::{self, Need},
     drift::restore,
     forecast,
@@ -15,6 +15,7 @@ use crate::{
     lifecycle::{CreateRequest, Created, Failure, UpdateRequest},
     property::Properties,
     provider::Provider,
+    write::Writer,
 };
 
 pub async fn create(provider: &Provider, call: &Call, request: CreateRequest) -> Result<Created, Failure> {
@@ -39,8 +40,31 @@ pub async fn create(provider: &Provider, call: &Call, request: CreateRequest) ->
     })
 }
 
-/// It makes a revision unless it finds a lesser reason for having been called.
+/// Workloads restart last, for the new data of a ConfigMap or a Secret that the Release depends on.
 pub async fn update(provider: &Provider, call: &Call, request: UpdateRequest) -> Result<Properties, Failure> {
+    let restarts = until_cancelled(call, async { Ok(state::restarts(provider, call, &request.state).await) }).await?;
+    let (spec, is_preview, timeout) = (Spec::new(&request.news)?, request.preview, request.timeout);
+    let mut state = revise(provider, call, request, restarts.are_due()).await?;
+    if restarts.are_due() {
+        let (storage, options) =
+            (Storage::new(provider, call, spec.namespace(), spec.name())?, spec.options(provider, None, timeout));
+        let restart = async {
+            let restarted = Writer { dry_run: is_preview, ..Writer::clone(&storage) }.make_restarts(&restarts).await?;
+            if is_preview { Ok(()) } else { wait::as_helm(&storage, restarted, &options).await }
+        };
+        restart.await.map_err(|error| Failure::partial(storage.id.clone(), state.clone(), vec![error.to_string()]))?;
+    }
+    state.0.extend(restarts.to_store().map(|done| (state::RESTARTS.to_owned(), done)));
+    Ok(state)
+}
+
+/// It makes a revision unless there is a lesser reason for the update.
+async fn revise(
+    provider: &Provider,
+    call: &Call,
+    request: UpdateRequest,
+    has_reason: bool,
+) -> Result<Properties, Failure> {
     let UpdateRequest { state: mut old_state, old_inputs, news, ignore_changes, timeout, preview: is_preview, .. } =
         request;
     let mut need =
@@ -70,7 +94,7 @@ pub async fn update(provider: &Provider, call: &Call, request: UpdateRequest) ->
     };
     if need != Need::Upgrade {
         let state = state::with_new_inputs(old_state, inputs);
-        if restore(&state, false).await? {
+        if restore(&state, false).await? || has_reason {
             return Ok(state);
         } else if need == Need::State {
             call.reporter.info("Only the state is rewritten. The release does not change.");

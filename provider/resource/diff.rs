@@ -53,7 +53,7 @@ pub async fn diff(provider: &Provider, call: &Call, request: DiffRequest) -> Res
         let is_data =
             |path: &PropertyPath| ["data", "binaryData"].iter().any(|key| PropertyPath::of_keys(&[key]).covers(path));
         let may_roll = may_roll && diff.changes.iter().all(|(path, change)| !change.replaces || is_data(path));
-        config::warn_of_outage(call, cluster, &stored, may_roll).await;
+        config::warn_of_outage(provider, call, cluster, &stored, may_roll).await;
     }
     let reason: &[&str] = if runs_again {
         &["spec"]

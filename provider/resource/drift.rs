@@ -15,7 +15,7 @@ use crate::{
         unrecorded,
     },
     provider::Provider,
-    terminal::one_line,
+    terminal::{one_line, some_lines},
 };
 
 const MAX_ADDITIONS: usize = 10;
@@ -58,9 +58,8 @@ fn warn_of_additions(call: &Call, inputs: &Object, live: &Object) {
     if found.is_empty() {
         return;
     }
-    let lines = found.iter().take(MAX_ADDITIONS).map(|it| format!("\n  added: {}", one_line(&it.to_string())));
-    let more =
-        found.len().checked_sub(MAX_ADDITIONS).filter(|more| *more > 0).map(|more| format!("\n  and {more} more"));
+    let lines =
+        some_lines("\n  ", found.iter().map(|it| format!("added: {}", one_line(&it.to_string()))), MAX_ADDITIONS);
     let next = match (inputs.flag(REMOVE_DRIFT), unwanted(inputs, live, &[]).len() == found.len()) {
         (true, true) => format!("the next update removes what ignoreChanges does not name, because of {REMOVE_DRIFT}"),
         (true, false) => "add it to the program. What cannot change in place stays otherwise".to_owned(),
@@ -68,6 +67,5 @@ fn warn_of_additions(call: &Call, inputs: &Object, live: &Object) {
             format!("add it to the program, or have updates remove it with the annotation {REMOVE_DRIFT}: \"true\"")
         }
     };
-    let list: String = lines.chain(more).collect();
-    call.reporter.warn(format!("{} has what the program does not{list}\n  next:  {next}", live.reference()));
+    call.reporter.warn(format!("{} has what the program does not{lines}\n  next:  {next}", live.reference()));
 }

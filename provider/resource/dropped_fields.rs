@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use tokio::time::{self, Instant};
 
-use super::{memory::MEMORY, operation::Operation};
+use super::operation::Operation;
 use crate::{
     call::Call,
     cluster::Cluster,
@@ -47,7 +47,7 @@ pub async fn check_change(
         dropped = writer.check_fields(Some(&strays::last_declared(old, new)), new, strictness(call)).await?;
     }
     if !dropped.is_empty() || !drift::undeclared(old).is_empty() {
-        MEMORY.note_dropped_fields(&call.urn);
+        provider.memory.note_dropped_fields(&call.urn);
     }
     dropped.iter().for_each(|field| warn(call, field));
     remove_paths(new.value_mut(), &dropped.into_iter().map(|it| it.path).collect::<Vec<_>>());
@@ -65,7 +65,7 @@ pub async fn check_write(operation: &mut Operation<'_>, old: Option<&State>) -> 
     }
     let before = match old {
         Some(old) => Some(strays::last_declared(old, new)),
-        None => MEMORY.had_dropped_fields(&call.urn).then(|| new.clone()),
+        None => provider.memory.had_dropped_fields(&call.urn).then(|| new.clone()),
     };
     let dropped = match operation.writer(&cluster).check_fields(before.as_ref(), new, strictness(call)).await {
         Err(_) if *preview && is_custom && provider.may_change_crd(&new.gvk()) => return Ok(()),

@@ -11,7 +11,6 @@ mod dropped_fields;
 mod get;
 pub mod list;
 mod marks;
-mod memory;
 mod operation;
 pub mod patch;
 mod read;

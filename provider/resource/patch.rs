@@ -25,7 +25,8 @@ pub async fn delete(provider: &Provider, call: &Call, request: DeleteRequest) ->
         (old.reference(&request.id), Deleter { urn: &call.urn, manager: old.field_manager.as_deref() });
     provider.register.withdraw(deleter, &target);
 
-    let cluster = &Writer::new(provider, call, false)?.cluster;
+    let writer = Writer::new(provider, call, false)?;
+    let cluster = &writer.cluster;
     let withdraw = async {
         if let (Some(live), Some(manager)) = (cluster.get_in_any_version(&target).await?, deleter.manager) {
             if let Some(objection) =
@@ -34,10 +35,13 @@ pub async fn delete(provider: &Provider, call: &Call, request: DeleteRequest) ->
                 Refusal::unless_held(objection, format!("the Patch of {target}"), &call.urn).map_err(Failure::from)?;
                 return Ok(());
             }
-            match release_fields(cluster, &live, manager).await {
+            let written = match release_fields(cluster, &live, manager).await {
                 Err(error) if error.is_invalid() => return Err(Failure::from(RequiredField(error)).into()),
                 released => released?,
             };
+            if let Some(written) = written {
+                writer.replace_stuck_pods(&written, false).await;
+            }
         }
         Ok(())
     };

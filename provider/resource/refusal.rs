@@ -12,7 +12,7 @@ use crate::{
         annotation::{AUTONAMED, PATCH_FORCE},
     },
     report::shell_word,
-    terminal::one_line,
+    terminal::{one_line, some_lines},
     write::retired,
 };
 
@@ -130,10 +130,5 @@ fn immutability_advice(operation: &Operation<'_>, object: &ObjectRef, error: &Er
 }
 
 fn lines(causes: impl Iterator<Item = String>) -> String {
-    let causes: Vec<_> = causes.collect();
-    let shown: String = causes.iter().take(MAX_CAUSES).map(|it| format!("\n  cause: {}", one_line(it))).collect();
-    match causes.len().saturating_sub(MAX_CAUSES) {
-        0 => shown,
-        more => format!("{shown}\n  and {more} more"),
-    }
+    some_lines("\n  ", causes.map(|it| format!("cause: {}", one_line(&it))), MAX_CAUSES)
 }

@@ -46,7 +46,7 @@ impl Labels {
             && name.chars().all(|it| is_edge(it) || "-_.".contains(it));
         Self {
             urn: digest(urn.as_str()),
-            stack: digest(&urn.as_str().split("::").take(2).collect::<Vec<_>>().join("::")),
+            stack: crate::ownership::contents::stack_digest(urn),
             // Helm takes the value `null` for a request to remove the label.
             resource: if is_label && name != "null" { name.to_owned() } else { format!("sha256.{}", digest(name)) },
             attempt,

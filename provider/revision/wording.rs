@@ -10,7 +10,7 @@ use crate::{
     object::Object,
     property::{Secrets, value},
     secrets::Redactor,
-    terminal::{one_line, shortened},
+    terminal::{one_line, shortened, some_lines},
 };
 
 const MASK: &str = "[secret]";
@@ -179,12 +179,8 @@ fn changed_lines(old: &str, new: &str) -> String {
     }
     let mut text = String::new();
     for (sign, lines) in ['-', '+'].into_iter().zip(sides) {
-        for line in lines.iter().take(MAX_LINES) {
-            text += &format!("\n        {sign} {}", shortened(&one_line(line), LONGEST_VALUE));
-        }
-        if lines.len() > MAX_LINES {
-            text += &format!("\n        {sign} and {} more", lines.len() - MAX_LINES);
-        }
+        let lines = lines.iter().map(|line| shortened(&one_line(line), LONGEST_VALUE));
+        text += &some_lines(&format!("\n        {sign} "), lines, MAX_LINES);
     }
     text
 }

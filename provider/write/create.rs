@@ -50,7 +50,8 @@ impl Writer<'_> {
         method: Method,
         timeout: Option<Duration>,
     ) -> Result<Written, CreateError> {
-        let (mut object, stamp) = (object.clone(), random_name("create"));
+        let stack = ownership::contents::stack_digest(&self.call.urn);
+        let (mut object, stamp) = (object.clone(), random_name(&format!("create-{stack}")));
         if matches!(method, Method::Post) {
             ownership::stamp(&mut object, &stamp);
         }

@@ -9,6 +9,7 @@ pub mod edit;
 mod loss;
 pub mod put_off;
 pub mod replicas;
+pub mod restart;
 pub mod retired;
 pub mod retry;
 mod stuck_pods;

@@ -226,3 +226,18 @@ def test_the_same_data_gets_another_token_and_a_failed_restart_is_waited_for_aga
     failed = token()
     api.patch("Deployment", "web", {"spec": {"replicas": 0}})
     assert resource.update().init_errors == [] and token() == failed
+
+
+def test_a_release_that_depends_on_it_restarts_once_and_makes_no_revision(stack, api):
+    write_chart(stack.directory / "shop", reader("released"))
+    program = """
+settings = k8s.core.v1.ConfigMap("settings", metadata={"name": "settings"}, data={"mode": mode})
+k8s.helm.v3.Release("shop", name="shop", chart="./shop", values={"settings": settings.metadata.name})
+"""
+    stack.program(program, mode="one").up()
+    assert ("update", "shop") in stack.program(program, mode="two").preview().steps
+    assert restarts(api, "released") == 0
+    assert not stack.up().warnings("settings")
+    assert restarts(api, "released") == 1
+    stack.up("--expect-no-changes")
+    assert restarts(api, "released") == 1 and len(api.list("Secret", labels="owner=helm")) == 1

@@ -274,7 +274,7 @@ def test_what_a_killed_provider_has_declared_still_counts(sandbox, plugin, api):
     assert api.get("ConfigMap", "settings")
 
 
-@pytest.mark.parametrize("route", ["release"])
+@pytest.mark.parametrize("route", ["object", "release"])
 def test_a_namespace_is_refused_for_what_shows_another_stacks_name(sandbox, plugin, api, inner, route):
     resource = plugin.create(container(inner))
     write_chart(sandbox.directory / "shop", config_map())

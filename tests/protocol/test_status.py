@@ -124,6 +124,7 @@ def test_each_difference_names_the_resources_that_it_applies_to(status):
         "are given a secret value": ["unmarked"],
         "not `deployed`": ["failed"],
         "local chart": ["local"],
+        "puts it back": ["dropping", "allowing", "failed", "local"],
         "without a readiness probe": ["unprobed"],
         "New data no longer replaces": ["named"],
         "A larger claim template": ["claiming"],

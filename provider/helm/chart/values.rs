@@ -149,3 +149,16 @@ fn collect_specials<'a>(value: &'a mut Value, found: &mut Vec<&'a mut Value>) {
         _ => {}
     }
 }
+
+/// And without empty lists, as the Go provider had them before 4.30.
+pub fn without_nulls(values: &Value) -> Value {
+    let is_set = |item: &Value| match value::unwrapped(item) {
+        Value::Array(items) => items.iter().any(|item| !value::unwrapped(item).is_null()),
+        other => !other.is_null(),
+    };
+    match values {
+        Value::Array(items) => items.iter().filter(|item| is_set(item)).map(without_nulls).collect(),
+        Value::Object(map) => map.iter().filter(|it| is_set(it.1)).map(|(key, it)| (key, without_nulls(it))).collect(),
+        other => other.clone(),
+    }
+}

@@ -5,7 +5,6 @@ use crate::{
     kinds::replacement::{is_config, rolls_on_change},
     plan::{state::State, unrecorded},
     provider::Provider,
-    resource::memory::MEMORY,
 };
 
 /// It says no if the cluster cannot be asked.
@@ -18,6 +17,6 @@ pub async fn has_unrecorded_write(provider: &Provider, call: &Call, state: &Stat
     if state.has_unrecorded_write {
         return true;
     }
-    let live = call.cancel.run_until_cancelled(Box::pin(MEMORY.writes(cluster, &stored))).await.flatten();
+    let live = call.cancel.run_until_cancelled(Box::pin(provider.memory.writes(cluster, &stored))).await.flatten();
     live.is_some_and(|live| unrecorded::has_write(state, &live))
 }

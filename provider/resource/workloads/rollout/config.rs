@@ -5,7 +5,7 @@ use std::time::Duration;
 use futures::future::join_all;
 use tokio::time::Instant;
 
-use super::{is_child, restart, users};
+use super::{is_child, users};
 use crate::{
     call::Call,
     cluster::{self, Cluster},
@@ -38,8 +38,8 @@ pub fn is_unfinished(provider: &Provider, call: &Call, state: &State) -> bool {
 }
 
 /// In a Diff that deletes it before it is made again.
-pub async fn warn_of_outage(call: &Call, cluster: &Cluster, config: &ObjectRef, may_roll: bool) {
-    let found = users::find(cluster, config, false, |it| use_of(it, config, None) > Use::Named);
+pub async fn warn_of_outage(provider: &Provider, call: &Call, cluster: &Cluster, config: &ObjectRef, may_roll: bool) {
+    let found = users::find(provider, cluster, config, false, |it| use_of(it, config, None) > Use::Named);
     let Some((users, _)) = call.cancel.run_until_cancelled(Box::pin(found)).await else { return };
     // The stack's configuration does not reach an explicit provider, and the annotation works with any.
     let next = match may_roll {
@@ -148,7 +148,8 @@ impl Roll<'_> {
             false => Need::No,
         };
         let is_user = |it: &Object| need(it) != Need::No || self.change.token_for(it.uid()).is_some();
-        let (found, errors) = users::find(self.cluster, &config, has_dependents, is_user).await;
+        let (found, errors) =
+            users::find(self.operation.provider, self.cluster, &config, has_dependents, is_user).await;
         if let Some(error) = errors.first() {
             let reason = format!("cannot tell which workloads must restart for the new data: {error}");
             if *preview || self.is_eager || errors.iter().any(|it| !it.is_forbidden()) {
@@ -194,13 +195,14 @@ impl Roll<'_> {
         let unshown = others.iter().copied().filter(|it| {
             self.change.token_for(it.uid()) == Some(&self.change.token) && !users::is_shown(self.operation.provider, it)
         });
-        let (resources, foreign): (Vec<_>, Vec<_>) = unshown.partition(|it| takeover::is_of_a_resource(it));
+        let (resources, foreign): (Vec<_>, Vec<_>) =
+            unshown.partition(|it| takeover::is_of_a_resource(it) || takeover::release_of(it).is_some());
         if let Some(ours) = listed(ours.iter().copied()) {
             reporter.info(format!("These restart for the new data: {ours}"));
         }
         if let Some(resources) = listed(resources) {
             reporter.info(format!(
-                "If this stack has them, these restart in their own update: {resources}. One of another stack is not \
+                "If this stack has them, these restart in their own update: {resources}. Any other is not \
                  restarted: run `kubectl rollout restart` on it"
             ));
         }
@@ -220,7 +222,7 @@ impl Roll<'_> {
         let waiter = provider.waiter().map_err(|error| vec![error.to_string()])?;
         let _announcement = waiter.announce(user);
         let writer = self.operation.writer(self.cluster);
-        let written = match writer.until_cancelled(restart(self.cluster, user, token)).await {
+        let written = match writer.restart(user, token).await {
             Ok(written) => written,
             // The run may be replacing it, and the new one has the new data.
             Err(error) if error.is_not_found() || error.says("metadata.uid") => return Ok(()),

@@ -7,16 +7,7 @@ pub mod config;
 mod users;
 pub mod workload;
 
-use serde_json::json;
-
-use crate::{
-    call::Call,
-    cluster::{self, Cluster, Patch, WriteOptions},
-    object::{Object, annotation::ROLLED_FOR},
-    ownership::rollouts::ConfigChange,
-    plan::state::State,
-    provider::Provider,
-};
+use crate::{call::Call, ownership::rollouts::ConfigChange, plan::state::State, provider::Provider};
 
 /// Whether an update has a restart to make or to wait for.
 pub fn is_due(provider: &Provider, state: &State) -> bool {
@@ -29,12 +20,4 @@ fn is_child(call: &Call) -> bool {
     parent.is_some_and(|it| {
         ["yaml", "kustomize", "helm.sh"].iter().any(|module| it.starts_with(&format!("kubernetes:{module}")))
     })
-}
-
-/// As `kubectl rollout restart` does it. Under a manager of its own, later applies leave the annotation alone.
-async fn restart(cluster: &Cluster, workload: &Object, token: &str) -> Result<Object, cluster::Error> {
-    let template = json!({"metadata": {"annotations": {ROLLED_FOR: token}}});
-    let patch = json!({"metadata": {"uid": workload.uid()}, "spec": {"template": template}});
-    let options = WriteOptions { manager: Some("pulumi-rollout".to_owned()), ..WriteOptions::default() };
-    Ok(cluster.patch(&workload.reference(), Patch::Merge, &patch, &options).await?.object)
 }

@@ -16,7 +16,6 @@ use crate::{
     },
     plan::rollout::{self, WORKLOADS},
     provider::Provider,
-    resource::memory::MEMORY,
 };
 
 /// The engine has come to every resource that waits for nothing when it has shown no new workload for this long.
@@ -26,6 +25,7 @@ const POLL: Duration = Duration::from_millis(50);
 
 /// With the errors of the kinds that could not be listed.
 pub async fn find(
+    provider: &Provider,
     cluster: &Cluster,
     config: &ObjectRef,
     with_jobs: bool,
@@ -34,7 +34,7 @@ pub async fn find(
     let run_once = [("batch/v1", "Job"), ("v1", "Pod")].into_iter().filter(|_| with_jobs);
     let keeps = |it: &Object| !rollout::runs_once(&it.gvk()) || takeover::is_of_a_resource(it);
     let lists = WORKLOADS.map(|kind| ("apps/v1", kind)).into_iter().chain(run_once).map(|(version, kind)| {
-        MEMORY.list(cluster, Query::new(Gvk::new(version, kind), config.namespace.as_deref()), keeps, &is_user)
+        provider.memory.list(cluster, Query::new(Gvk::new(version, kind), config.namespace.as_deref()), keeps, &is_user)
     });
     let (mut users, mut errors) = (Vec::new(), Vec::new());
     for (at, list) in join_all(lists.collect::<Vec<_>>()).await.into_iter().enumerate() {

@@ -1,6 +1,6 @@
 //! The side of the workload.
 
-use super::{is_child, restart};
+use super::is_child;
 use crate::{
     call::Call,
     cluster::{self, Cluster},
@@ -80,7 +80,7 @@ impl Restart {
     ) -> Result<(), cluster::Error> {
         let is_restarting = self.before.is_some_and(|before| before.at("/spec/template") != live.at("/spec/template"));
         if let Some((_, token)) = self.changes.last().filter(|_| !is_restarting) {
-            *live = operation.writer(cluster).until_cancelled(restart(cluster, live, token)).await?;
+            *live = operation.writer(cluster).restart(live, token).await?;
         }
         operation.rollouts.done.extend(self.changes);
         Ok(())

@@ -3,7 +3,7 @@
 use std::{
     collections::{HashMap, HashSet},
     sync::{
-        Arc, LazyLock, Weak,
+        Arc, Weak,
         atomic::{AtomicBool, Ordering},
     },
     time::Duration,
@@ -24,9 +24,6 @@ use crate::{
 
 /// A Diff needs no cluster, so it does not wait for one that is down.
 const PATIENCE: Duration = Duration::from_secs(5);
-
-/// A process serves one provider, for one run.
-pub static MEMORY: LazyLock<Memory> = LazyLock::new(Memory::default);
 
 /// When a list was asked for, and its answer.
 type Listing = tokio::sync::Mutex<Option<(Instant, Result<Vec<Object>, Error>)>>;
