@@ -16,6 +16,11 @@ pub const DISTINCT: usize = 6;
 /// A piece costs some 15 bytes, so of a longer value only one in [`STRIDE`] is kept.
 const DENSE_CHARS: usize = 128 << 10;
 const STRIDE: usize = 4;
+/// A thin index keeps one piece in [`THIN_STRIDE`] of the encoded data in a value that is longer than this.
+const THIN_CHARS: usize = 256;
+const THIN_STRIDE: usize = 8;
+/// This many digits of base64 or hex in a row are encoded data, as in a line of a key. No short part is a secret by itself.
+const ENCODED_CHARS: usize = 60;
 const MULTIPLIER: u64 = 0x9e37_79b9_7f4a_7c15;
 
 /// How sure it is that a value is worth hiding.
@@ -56,9 +61,28 @@ pub struct Index {
     keys: HashSet<u64, BuildHasherDefault<Prehashed>>,
     /// Ascending, and at most [`PIECE`].
     lengths: Vec<usize>,
+    is_thin: bool,
 }
 
 impl Index {
+    /// One that is passed to every other process of the run, and so must be small.
+    pub fn thin() -> Self {
+        Self { is_thin: true, ..Self::default() }
+    }
+
+    /// A word with a bit for each length, and then the keys.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let lengths = self.lengths.iter().fold(0, |bits, length| bits | 1_u64 << length);
+        [&lengths].into_iter().chain(&self.keys).flat_map(|word| word.to_le_bytes()).collect()
+    }
+
+    pub fn extend_from_bytes(&mut self, bytes: &[u8]) {
+        let mut words = bytes.as_chunks().0.iter().map(|word| u64::from_le_bytes(*word));
+        let lengths = words.next().unwrap_or_default();
+        (1..=PIECE).filter(|length| lengths >> length & 1 == 1).for_each(|length| self.search_for_length(length));
+        self.keys.extend(words);
+    }
+
     pub fn is_empty(&self) -> bool {
         self.lengths.is_empty()
     }
@@ -74,7 +98,11 @@ impl Index {
         }
         let length = text.len().min(PIECE);
         let (last, stride) = (text.len() - length, if text.len() > DENSE_CHARS { STRIDE } else { 1 });
-        self.keys.extend((0..last).step_by(stride).chain([last]).map(|at| text.key(at, length, Role::Piece)));
+        let encoded = if self.is_thin && text.len() > THIN_CHARS { encoded_bytes(secret.trim()) } else { Vec::new() };
+        let is_encoded = |at: usize| encoded.get(text.characters[at].1.start) == Some(&true);
+        let is_kept = |at: &usize| at.is_multiple_of(THIN_STRIDE) || !is_encoded(*at) || !is_encoded(at + length - 1);
+        let kept = (0..last).step_by(stride).filter(is_kept).chain([last]);
+        self.keys.extend(kept.map(|at| text.key(at, length, Role::Piece)));
         self.keys.extend([text.key(0, length, Role::First(strength)), text.key(last, length, Role::Last(strength))]);
         self.search_for_length(length);
     }
@@ -134,6 +162,13 @@ impl Index {
         let span = text.characters.get(range.start)?.1.start..text.characters.get(range.end - 1)?.1.end;
         (!is_public && !is_chance).then_some(Match { span, whole })
     }
+}
+
+/// For each byte, whether it is part of encoded data.
+fn encoded_bytes(text: &str) -> Vec<bool> {
+    let is_digit = |byte: &u8| byte.is_ascii_alphanumeric() || b"+/".contains(byte);
+    let runs = text.as_bytes().chunk_by(|before, after| is_digit(before) && is_digit(after));
+    runs.flat_map(|run| std::iter::repeat_n(run.len() >= ENCODED_CHARS, run.len())).collect()
 }
 
 /// A text as it is compared.

@@ -6,6 +6,7 @@ mod decoding;
 mod escapes;
 mod index;
 mod learning;
+mod sharing;
 #[cfg(test)]
 mod tests;
 
