@@ -1,11 +1,14 @@
 """What it costs to search for secrets."""
 
+import base64
 import os
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 
 from benches.meter import Bench, Figures
 from charts import CHART, construct, write_chart
-from harness import config_map, is_secret, secret
+from harness import Plugin, config_map, is_secret, secret
 
 TEMPLATE = """
 apiVersion: v1
@@ -39,3 +42,32 @@ def secrets(bench: Bench) -> Iterator[tuple[str, Figures]]:
             manifest["metadata"] = {"name": f"settings-{index}", "annotations": {"pulumi.com/autonamed": "true"}}
             plugin.resource(manifest).check()
     yield f"{count} Checks, each with a secret and a warning", figures
+
+
+def providers(bench: Bench) -> Iterator[tuple[str, Figures]]:
+    """The CPU of all the processes, and the memory of the largest."""
+
+    def so_far(plugins: list[Plugin]) -> Figures:
+        return Figures(cpu=sum(it.cpu_seconds for it in plugins), megabytes=max(it.peak_megabytes for it in plugins))
+
+    def create_secret(plugin: Plugin) -> None:
+        data = {"key": secret(base64.b64encode(os.urandom(1536)).decode())}
+        plugin.create({"apiVersion": "v1", "kind": "Secret", "stringData": data}, "key")
+
+    for count in (bench.size(4), bench.size(40)):
+        with ExitStack() as running:
+            plugins = [running.enter_context(bench.provider())[0] for _ in range(count)]
+            for plugin in plugins:
+                plugin.beside(plugins[0])
+            # They take turns, so that every call finds news from all the others.
+            with ThreadPoolExecutor(4) as pool:
+                list(pool.map(create_secret, plugins * 10))
+            quiet = so_far(plugins)
+            # Text is masked with the secrets of all, so now each fetches them.
+            for plugin in plugins:
+                metadata_with_warning = {"name": "settings", "annotations": {"pulumi.com/autonamed": "true"}}
+                plugin.resource(config_map() | {"metadata": metadata_with_warning}).check()
+            assert len(plugins[0].messages) >= count
+            warned = so_far(plugins)
+        yield f"{count} providers with ten Secrets of 2 KB each", quiet
+        yield f"{count} providers with those and a warning each", warned

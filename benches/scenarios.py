@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 from benches.checks import checks
 from benches.helm import chart, releases
-from benches.masking import secrets
+from benches.masking import providers, secrets
 from benches.meter import Bench, Figures
 from harness import Api, Resource, background, config_map, deployment, eventually, pod_template, service
 from harness.manifests import PROBE, assorted, definition
@@ -199,6 +199,7 @@ SCENARIOS: dict[str, Callable[[Bench], Rows]] = {
         checks,
         grpc,
         secrets,
+        providers,
         services,
         manifest,
         releases,
@@ -211,4 +212,4 @@ SCENARIOS: dict[str, Callable[[Bench], Rows]] = {
 }
 BY_DEFAULT = [name for name in SCENARIOS if name not in ("manifest", "scale")]
 #: This provider is compared with itself in these.
-NOT_FOR_GO = ("checks", "secrets", "scale")
+NOT_FOR_GO = ("checks", "secrets", "providers", "scale")

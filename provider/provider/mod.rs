@@ -71,12 +71,14 @@ impl Provider {
             }
         };
         let deploys_to = cluster.as_ref().ok().filter(|_| settings.destination == Destination::Cluster).cloned();
+        let register = Register::new(destination, engine_address.as_deref(), settings.allow_data_loss, secrets.clone());
+        let waiter = |cluster| Waiter::new(cluster, settings.wait, Some(register.shared_secrets.clone()));
         Self {
-            helm: Helm::new(&settings, environment.clone(), deploys_to, secrets.clone()),
-            register: Register::new(destination, engine_address.as_deref(), settings.allow_data_loss, secrets),
+            helm: Helm::new(&settings, environment.clone(), deploys_to, secrets),
             releases: Releases::new(engine_address),
             whereabouts: Whereabouts::default(),
-            connection: cluster.map(|cluster| (cluster.clone(), Waiter::new(cluster, settings.wait))),
+            connection: cluster.map(|cluster| (cluster.clone(), waiter(cluster))),
+            register,
             settings,
             environment,
             can_log_on_cancel: false,

@@ -5,8 +5,8 @@
 //! also has a link to the file of every other, so what one has declared outlasts it, even if it is killed.
 
 use std::{
-    collections::HashMap,
-    ffi::OsString,
+    collections::{HashMap, HashSet},
+    ffi::{OsStr, OsString},
     fs::{self, File, TryLockError},
     io::{self, Read, Seek, SeekFrom, Write},
     path::{Path, PathBuf},
@@ -15,16 +15,20 @@ use std::{
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use super::{Note, Previewed};
+use super::{Note, Previewed, secrets::NOTICE};
 use crate::{ownership::declaration::Declaration, process::Scratch};
 
 const ENTRIES: &str = "declarations.jsonl";
 /// A folder of links to the entries of the other processes.
 const PEERS: &str = "peers";
+/// The same for their notices of secrets.
+const NOTICES: &str = "notices";
 const LOCK: &str = "lock";
 /// An empty file, which gets the second name when a process has lost an entry. That takes no room on a full disk.
 const WHOLE: &str = "whole";
 const BROKEN: &str = "broken";
+/// An empty file, which every process gets once any of them has offered a secret that could pass for a count.
+const HAS_SHORT: &str = "has-short-secrets";
 
 #[derive(Serialize, Deserialize)]
 pub enum Line {
@@ -42,11 +46,18 @@ pub struct Entry {
     pub previewed: Option<Previewed>,
 }
 
-pub struct Journal {
+/// Where the processes of one run have their files.
+#[derive(Clone)]
+pub struct Directories {
     prefix: String,
+    own: PathBuf,
+}
+
+pub struct Journal {
+    pub directories: Directories,
     file: File,
     _lock: File,
-    directory: Scratch,
+    _directory: Scratch,
     /// By the names of their directories.
     peers: HashMap<OsString, Peer>,
 }
@@ -70,19 +81,31 @@ impl Journal {
         let own = directory.path().to_owned();
         let file = File::create(own.join(ENTRIES))?;
         fs::create_dir(own.join(PEERS))?;
+        fs::create_dir(own.join(NOTICES))?;
         File::create(own.join(WHOLE))?;
+        File::create(own.join(NOTICE))?;
         let lock = File::create(own.join(LOCK))?;
         lock.lock()?;
-        let journal = Self { prefix, file, _lock: lock, directory, peers: HashMap::new() };
+        let directories = Directories { prefix, own: own.clone() };
+        let journal = Self { directories, file, _lock: lock, _directory: directory, peers: HashMap::new() };
+        let living = journal.directories.living_but(|_| false)?;
+        let mut linked: HashSet<_> =
+            living.iter().chain([&own]).filter_map(|it| it.file_name()).map(OsStr::to_owned).collect();
         // Of two that start at once, at least one sees the other. Without links, the living are still heard.
-        for other in journal.other_directories()? {
+        for other in living {
             for (from, to) in [(&own, &other), (&other, &own)] {
-                fs::hard_link(from.join(ENTRIES), to.join(PEERS).join(from.file_name().unwrap_or_default())).ok();
-            }
-            for link in fs::read_dir(other.join(PEERS)).into_iter().flatten().flatten() {
-                if Some(link.file_name().as_os_str()) != own.file_name() {
-                    fs::hard_link(link.path(), own.join(PEERS).join(link.file_name())).ok();
+                for (file, links) in [(ENTRIES, PEERS), (NOTICE, NOTICES)] {
+                    fs::hard_link(from.join(file), to.join(links).join(from.file_name().unwrap_or_default())).ok();
                 }
+            }
+            let names = fs::read_dir(other.join(PEERS)).into_iter().flatten().flatten().map(|it| it.file_name());
+            for name in names.filter(|name| linked.insert(name.clone())) {
+                for links in [PEERS, NOTICES] {
+                    fs::hard_link(other.join(links).join(&name), own.join(links).join(&name)).ok();
+                }
+            }
+            if other.join(HAS_SHORT).exists() {
+                File::create(own.join(HAS_SHORT))?;
             }
             if other.join(BROKEN).exists() && own.join(WHOLE).exists() {
                 fs::rename(own.join(WHOLE), own.join(BROKEN))?;
@@ -94,19 +117,7 @@ impl Journal {
     pub fn append(&mut self, line: &Line) -> io::Result<()> {
         let mut line = serde_json::to_vec(line)?;
         line.push(b'\n');
-        self.file.write_all(&line).inspect_err(|_| break_all(&self.prefix))
-    }
-
-    pub fn directory(&self) -> &Path {
-        self.directory.path()
-    }
-
-    /// Those of the run's other living processes.
-    pub fn other_directories(&self) -> io::Result<Vec<PathBuf>> {
-        let own = self.directory();
-        let found = fs::read_dir(own.parent().unwrap_or(own))?.flatten();
-        let of_run = found.filter(|it| it.file_name().to_string_lossy().contains(&self.prefix)).map(|it| it.path());
-        Ok(of_run.filter(|path| path != own && has_owner_of(path, own) && is_held(path)).collect())
+        self.file.write_all(&line).inspect_err(|_| self.directories.break_all())
     }
 
     /// What the other processes have declared by now.
@@ -121,16 +132,58 @@ impl Journal {
     }
 
     fn catch_up(&mut self) -> io::Result<()> {
-        if !self.directory().join(WHOLE).exists() {
-            return Err(io::Error::other("one of them could not write to the temporary directory"));
-        }
+        self.directories.check_whole()?;
         let living = self
-            .other_directories()?
+            .directories
+            .living_but(|_| false)?
             .into_iter()
             .map(|it| (it.file_name().unwrap_or_default().to_owned(), it.join(ENTRIES)));
-        let linked = fs::read_dir(self.directory().join(PEERS))?.flatten().map(|it| (it.file_name(), it.path()));
+        let linked = fs::read_dir(self.directories.own.join(PEERS))?.flatten().map(|it| (it.file_name(), it.path()));
         let files: HashMap<_, _> = living.chain(linked).collect();
         files.into_iter().try_for_each(|(name, file)| self.peers.entry(name).or_default().catch_up(&file))
+    }
+}
+
+impl Directories {
+    pub fn own(&self) -> &Path {
+        &self.own
+    }
+
+    pub fn check_whole(&self) -> io::Result<()> {
+        let is_whole = self.own.join(WHOLE).exists();
+        if is_whole { Ok(()) } else { Err(io::Error::other("one of them could not write to the temporary directory")) }
+    }
+
+    pub fn break_all(&self) {
+        break_all(&self.prefix);
+    }
+
+    pub fn has_short_secrets(&self) -> bool {
+        self.own.join(HAS_SHORT).exists()
+    }
+
+    pub fn tell_of_short_secrets(&self) -> io::Result<()> {
+        // Its own comes first, where a process that is starting will find it. Another may end at any moment.
+        File::create(self.own.join(HAS_SHORT))?;
+        self.living_but(|_| false)?.iter().for_each(|other| drop(File::create(other.join(HAS_SHORT))));
+        Ok(())
+    }
+
+    /// The notices of the run's other processes, whether or not they live, by the names of their directories.
+    pub fn notices_but(&self, is_known: impl Fn(&OsStr) -> bool) -> io::Result<HashMap<OsString, PathBuf>> {
+        let links = fs::read_dir(self.own.join(NOTICES))?.flatten().filter(|it| !is_known(&it.file_name()));
+        let mut found: HashMap<_, _> = links.map(|it| (it.file_name(), it.path())).collect();
+        let unlinked = self.living_but(|name| is_known(name) || found.contains_key(name))?;
+        found.extend(unlinked.iter().filter_map(|it| Some((it.file_name()?.to_owned(), it.join(NOTICE)))));
+        Ok(found)
+    }
+
+    fn living_but(&self, is_known: impl Fn(&OsStr) -> bool) -> io::Result<Vec<PathBuf>> {
+        let own = self.own();
+        let names = fs::read_dir(own.parent().unwrap_or(own))?.flatten().map(|it| it.file_name());
+        let of_run = names.filter(|name| name.to_string_lossy().contains(&self.prefix) && !is_known(name));
+        let paths = of_run.map(|name| own.with_file_name(name));
+        Ok(paths.filter(|path| path != own && has_owner_of(path, own) && is_held(path)).collect())
     }
 }
 
@@ -218,7 +271,7 @@ mod tests {
     async fn an_entry_that_is_lost_is_missed_by_all() {
         let address = format!("127.0.0.1:{}", rand::random::<u64>());
         let [mut reader, mut writer] = [(); 2].map(|()| Journal::open(&address).unwrap());
-        writer.file = File::open(writer.directory().join(ENTRIES)).unwrap();
+        writer.file = File::open(writer.directories.own.join(ENTRIES)).unwrap();
         assert!(writer.append(&line(Stage::Kept)).is_err());
         assert!(reader.others().is_err() && Journal::open(&address).unwrap().others().is_err());
     }

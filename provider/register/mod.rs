@@ -6,14 +6,14 @@ mod previewed;
 mod refusal;
 mod secrets;
 
-use std::{collections::HashMap, io, path::PathBuf};
+use std::{collections::HashMap, io, sync::Arc};
 
 use journal::{Entry, Journal, Line};
 pub use notes::{Deletes, Note, Parent};
 use parking_lot::Mutex;
 pub use previewed::Previewed;
 pub use refusal::{Refusal, stays_with};
-use secrets::Outbox;
+pub use secrets::{SharedSecrets, Unheard};
 
 use crate::{
     cluster::{self, Cluster},
@@ -35,8 +35,7 @@ pub struct Register {
     allows_loss: bool,
     pub deletes: Deletes,
     secrets: Redactor,
-    /// How many secrets have been fetched from each of the other processes.
-    heard: tokio::sync::Mutex<HashMap<PathBuf, usize>>,
+    pub shared_secrets: Arc<SharedSecrets>,
 }
 
 #[derive(Default)]
@@ -45,7 +44,6 @@ struct Contents {
     notes: Vec<Note>,
     /// `None` without an engine.
     journal: Option<io::Result<Journal>>,
-    outbox: Option<Outbox>,
 }
 
 impl Contents {
@@ -62,8 +60,11 @@ impl Register {
     /// All the provider processes of a run are given the same `engine_address`.
     pub fn new(destination: String, engine_address: Option<&str>, allows_loss: bool, secrets: Redactor) -> Self {
         // At once, so that it hears of a process that is killed before this one's first call.
-        let contents = Mutex::new(Contents { journal: engine_address.map(Journal::open), ..Contents::default() });
-        Self { destination, contents, allows_loss, deletes: Deletes::default(), secrets, heard: Default::default() }
+        let journal = engine_address.map(Journal::open);
+        let directories = journal.as_ref().map(|it| it.as_ref().map(|it| it.directories.clone()).map_err(|_| Unheard));
+        let shared_secrets = SharedSecrets::new(directories, secrets.clone()).into();
+        let contents = Mutex::new(Contents { journal, ..Contents::default() });
+        Self { destination, contents, allows_loss, deletes: Deletes::default(), secrets, shared_secrets }
     }
 
     /// It replaces the resource's earlier declaration.
@@ -127,32 +128,12 @@ impl Register {
 
     /// Offers the secrets in a resource's inputs to the other processes.
     pub fn share_secrets(&self, inputs: &Properties) {
-        let Some(entry) = crate::secrets::essentials(inputs) else { return };
-        let mut contents = self.contents.lock();
-        if contents.outbox.is_none()
-            && let Some(Ok(journal)) = contents.journal.as_mut()
-        {
-            contents.outbox = Outbox::open(journal.directory()).ok();
-        }
-        if let Some(Err(error)) = contents.outbox.as_mut().map(|outbox| outbox.add(&entry)) {
-            tracing::warn!(%error, "cannot pass a secret to the other providers");
-        }
+        crate::secrets::essentials(inputs).iter().for_each(|entry| self.shared_secrets.offer(entry));
     }
 
-    /// Adds those that the other processes have offered to this one's.
+    /// For the start of an operation. Most of the others' secrets are fetched only when something is about to leave.
     pub async fn fetch_secrets(&self) {
-        let listed = self.contents.lock().journal.as_mut().and_then(|it| it.as_ref().ok()?.other_directories().ok());
-        for directory in listed.unwrap_or_default() {
-            let mut heard = self.heard.lock().await;
-            let count = heard.entry(directory.clone()).or_default();
-            match Box::pin(secrets::fetch(&directory, *count)).await {
-                Ok(entries) => entries.into_iter().for_each(|entry| {
-                    *count += 1;
-                    crate::secrets::learn(&self.secrets, &Properties::from_value(entry));
-                }),
-                Err(error) => tracing::warn!(%error, "cannot learn the secrets of another provider"),
-            }
-        }
+        self.shared_secrets.fetch_short().await;
     }
 
     /// Why an object must not be deleted. `cluster` is `None` for a rendered one.

@@ -2,7 +2,7 @@
 
 mod exit;
 
-use std::{collections::HashSet, sync::Arc};
+use std::{collections::HashSet, fmt, sync::Arc};
 
 pub use exit::Shown;
 use parking_lot::{Mutex, MutexGuard};
@@ -26,16 +26,36 @@ pub struct LogEntry {
     pub ephemeral: bool,
 }
 
+/// A message that waits to leave. It is masked only then, with the secrets that have been met meanwhile.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Queued {
+    level: LogLevel,
+    text: String,
+    ephemeral: bool,
+}
+
+impl Queued {
+    pub fn shown(self, secrets: &Redactor) -> LogEntry {
+        LogEntry { level: self.level, text: Shown::message(self.text, secrets), ephemeral: self.ephemeral }
+    }
+}
+
+impl fmt::Debug for Queued {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.write_str("Queued")
+    }
+}
+
 #[derive(Debug, Default)]
 struct Shared {
-    status: Option<LogEntry>,
-    lasting: HashSet<LogEntry>,
+    status: Option<Queued>,
+    lasting: HashSet<Queued>,
 }
 
 /// Queues the messages of one operation, through the exit. Sending never blocks and never fails.
 #[derive(Clone, Debug)]
 pub struct Reporter {
-    queue: mpsc::UnboundedSender<LogEntry>,
+    queue: mpsc::UnboundedSender<Queued>,
     shared: Arc<Mutex<Shared>>,
     secrets: Redactor,
 }
@@ -48,7 +68,7 @@ pub fn shell_word(word: &str) -> String {
 
 impl Reporter {
     /// `secrets` are all those of the run, since any text can quote one that another resource was given.
-    pub fn channel(secrets: Redactor) -> (Self, mpsc::UnboundedReceiver<LogEntry>) {
+    pub fn channel(secrets: Redactor) -> (Self, mpsc::UnboundedReceiver<Queued>) {
         let (queue, messages) = mpsc::unbounded_channel();
         (Self { queue, shared: Arc::default(), secrets }, messages)
     }
@@ -95,7 +115,7 @@ impl Reporter {
     }
 
     fn send(&self, level: LogLevel, text: &str, ephemeral: bool) {
-        let message = LogEntry { level, text: Shown::message(text, &self.secrets), ephemeral };
+        let message = Queued { level, text: text.to_owned(), ephemeral };
         let mut shared = self.shared();
         let is_new = if ephemeral {
             shared.status.replace(message.clone()).as_ref() != Some(&message)

@@ -11,7 +11,7 @@ use tokio::sync::{RwLock, mpsc};
 use tokio_util::sync::CancellationToken;
 use tonic::Code;
 
-use super::{engine::Engine, exit::CallError};
+use super::{answer::may_hold_copies, engine::Engine, exit::CallError};
 use crate::{
     call::Call,
     lifecycle::Failure,
@@ -19,7 +19,7 @@ use crate::{
     preview::{Previewer, calls},
     property::Urn,
     provider::Provider,
-    report::{LogEntry, Reporter},
+    report::{Queued, Reporter},
     secrets::{Copies, Markable, Redactor},
 };
 
@@ -114,6 +114,14 @@ impl Host {
         reporter
     }
 
+    /// For just before something leaves that could hold a secret of another provider. Only a log is held back if
+    /// those cannot be had, which the wait that reads it sees to.
+    pub async fn fetch_secrets(&self) {
+        if let Ok(provider) = self.provider() {
+            provider.register.shared_secrets.fetch().await.ok();
+        }
+    }
+
     /// Returns when no operation is running.
     pub async fn idle(&self) {
         drop(self.running.write().await);
@@ -149,17 +157,21 @@ impl Host {
         let parsed = urn.parse::<Urn>().map_err(CallError::invalid)?;
         self.reporting(urn, |reporter| async {
             let call = Call::new(parsed, reporter, self.cancellation());
-            copies.mark(AssertUnwindSafe(operation(&call)).catch_unwind().await.unwrap_or_else(|_| {
+            let mut answer = AssertUnwindSafe(operation(&call)).catch_unwind().await.unwrap_or_else(|_| {
                 Err(match call.take_written() {
                     Some((id, state)) => Failure::partial(id, state, vec![PANICKED.to_owned()]),
                     None => Failure::Plain(PANICKED.to_owned()),
                 })
-            }))
+            });
+            if may_hold_copies(&mut answer) {
+                self.fetch_secrets().await;
+            }
+            copies.mark(answer)
         })
         .await
     }
 
-    async fn forward(&self, urn: &str, mut messages: mpsc::UnboundedReceiver<LogEntry>, finished: &CancellationToken) {
+    async fn forward(&self, urn: &str, mut messages: mpsc::UnboundedReceiver<Queued>, finished: &CancellationToken) {
         loop {
             let message = tokio::select! {
                 biased;
@@ -169,6 +181,8 @@ impl Host {
                     Err(_) => return,
                 },
             };
+            self.fetch_secrets().await;
+            let message = message.shown(&self.secrets);
             tracing::debug!(urn, level = ?message.level, ephemeral = message.ephemeral, "message");
             let engine = self.current().engine.clone();
             match engine {

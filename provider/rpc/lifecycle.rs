@@ -48,7 +48,11 @@ pub async fn check(host: &Host, wire: pb::CheckRequest) -> Result<pb::CheckRespo
     let (olds, news) = (properties(wire.olds)?, properties(wire.news)?);
     let secrets = secrets_of(host, &olds, &news);
     let request = CheckRequest { olds, news, random_seed: wire.random_seed, autonaming };
-    Ok(check_response(host, dispatch!(check, host, wire.urn, secrets, request)))
+    let checked = dispatch!(check, host, wire.urn, secrets, request);
+    if !checked.failures.is_empty() {
+        host.fetch_secrets().await;
+    }
+    Ok(check_response(host, checked))
 }
 
 pub async fn diff(host: &Host, wire: pb::DiffRequest) -> Result<pb::DiffResponse, CallError> {

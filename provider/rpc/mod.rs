@@ -1,5 +1,6 @@
 //! The gRPC plugin: decode, dispatch, encode, and the calls back to the engine.
 
+mod answer;
 mod config;
 mod construct;
 mod engine;

@@ -29,10 +29,11 @@ use crate::{
         Cluster,
         cache::{Cache, unpack},
     },
-    diagnosis::{self, Causes, Report},
+    diagnosis::{self, Causes, Excerpt, Report},
     object::{Gvk, Object, ObjectRef},
     pod_logs::{self, Saved},
     readiness::{self, Conclusion, Definition, End, Goal, Machine, Notice, Until},
+    register::{SharedSecrets, Unheard},
     settings::WaitSettings,
 };
 
@@ -95,6 +96,8 @@ pub struct Waiter(Arc<Shared>);
 struct Shared {
     cluster: Cluster,
     settings: WaitSettings,
+    /// `None` outside a run.
+    shared_secrets: Option<Arc<SharedSecrets>>,
     cache: Cache,
     definitions: Definitions,
     announcements: Arc<Announcements>,
@@ -102,11 +105,12 @@ struct Shared {
 }
 
 impl Waiter {
-    pub fn new(cluster: Cluster, settings: WaitSettings) -> Self {
+    pub fn new(cluster: Cluster, settings: WaitSettings, shared_secrets: Option<Arc<SharedSecrets>>) -> Self {
         let cache = Cache::new(cluster.clone());
         Self(Arc::new(Shared {
             cluster,
             settings,
+            shared_secrets,
             cache,
             definitions: Definitions::default(),
             announcements: Arc::default(),
@@ -170,12 +174,32 @@ impl Waiter {
         }
         let mut report = Report::new(&goal, &conclusion);
         if self.0.settings.pod_logs {
-            let (cluster, secrets) = (&self.0.cluster, self.0.cluster.secrets());
-            let patiently = Box::pin(pod_logs::add_logs(cluster, &mut report, &saved, secrets, LOGS));
+            let patiently = Box::pin(self.add_logs(&mut report, &saved, LOGS));
             if cancel.run_until_cancelled(patiently).await.is_none() {
-                Box::pin(pod_logs::add_logs(cluster, &mut report, &saved, secrets, LOGS_ON_CANCEL)).await;
+                Box::pin(self.add_logs(&mut report, &saved, LOGS_ON_CANCEL)).await;
             }
         }
         Err(Incomplete::new(&goal, conclusion, report))
+    }
+
+    /// A container can print a secret that another provider has met at any time before its log was read.
+    async fn add_logs(&self, report: &mut Report, saved: &Saved, budget: Duration) {
+        let (cluster, secrets) = (&self.0.cluster, self.0.cluster.secrets());
+        pod_logs::add_logs(cluster, report, saved, secrets, budget).await;
+        let Some(shared) = &self.0.shared_secrets else { return };
+        let logs = report.shown_mut().filter_map(|cause| cause.log.as_mut());
+        let logs: Vec<_> = logs.filter(|log| matches!(log, Excerpt::Lines(_))).collect();
+        if logs.is_empty() {
+            return;
+        }
+        let fetched = tokio::time::timeout(budget, shared.fetch()).await.unwrap_or(Err(Unheard));
+        for log in logs {
+            match (&fetched, &mut *log) {
+                (Ok(()), Excerpt::Lines(lines)) => {
+                    *lines = secrets.mask_foreign(&lines.join("\n")).lines().map(str::to_owned).collect();
+                }
+                _ => *log = Excerpt::Withheld(Unheard.to_string()),
+            }
+        }
     }
 }

@@ -18,7 +18,8 @@ async fn a_retry_shows_in_the_status_line_until_it_succeeds() {
     let began = Instant::now();
     assert!(script.cluster().with_reporter(reporter).get(&named("v1", "ConfigMap")).await.unwrap().is_some());
     assert!(began.elapsed() > Duration::from_secs(1));
-    let lines: Vec<_> = std::iter::from_fn(|| messages.try_recv().ok()).map(|message| message.text).collect();
+    let lines: Vec<_> =
+        std::iter::from_fn(|| messages.try_recv().ok()).map(|it| it.shown(&Default::default()).text).collect();
     assert!(lines[0].starts_with(&format!("Retrying (attempt 2): no reply from {}: ", script.url)), "{lines:?}");
     assert_eq!(lines[1..], ["Retrying (attempt 3): refused", ""]);
 }

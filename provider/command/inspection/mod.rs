@@ -60,7 +60,7 @@ impl Inspector {
             WaitSettings { await_all: true, skip_await: false, pod_logs: given.pod_logs && !flags.no_logs, ..given };
         let cluster = flags.cluster.connect(environment, secrets).map_err(|error| answer::unable(error, secrets))?;
         let served = cluster.api_resources().await.map_err(|error| answer::unable(error, secrets))?;
-        Ok(Self { waiter: Waiter::new(cluster.clone(), settings), cluster, served, settings })
+        Ok(Self { waiter: Waiter::new(cluster.clone(), settings, None), cluster, served, settings })
     }
 
     pub fn secrets(&self) -> &Redactor {

@@ -61,8 +61,9 @@ impl ClusterFlags {
             ..defaults
         };
         let (reporter, mut messages) = crate::report::Reporter::channel(secrets.clone());
+        let secrets = secrets.clone();
         tokio::spawn(async move {
-            while let Some(message) = messages.recv().await {
+            while let Some(message) = messages.recv().await.map(|it| it.shown(&secrets)) {
                 if !message.text.is_empty() {
                     eprintln!("{}", message.text);
                 }
