@@ -1,16 +1,17 @@
-//! This executable as a post-renderer that keeps what Helm rendered. It is not for people.
+//! This executable as a post-renderer that wraps what Helm rendered. It is not for people.
 
-use std::{fs::File, io, path::Path, process::ExitCode};
+use std::{
+    io::{self, Read},
+    process::ExitCode,
+};
 
-use crate::helm::INTERCEPTED;
-
-/// Adds its input to the file, and gives Helm one harmless object in return.
-pub fn run(file: &Path) -> ExitCode {
-    let kept = File::options().create(true).append(true).open(file);
-    if let Err(error) = kept.and_then(|mut file| io::copy(&mut io::stdin(), &mut file)) {
-        note!("error: cannot write {}: {error}", file.display());
+/// Gives Helm one harmless object that holds its input.
+pub fn run() -> ExitCode {
+    let mut rendered = Vec::new();
+    if let Err(error) = io::stdin().read_to_end(&mut rendered) {
+        note!("error: cannot read the input: {error}");
         return ExitCode::FAILURE;
     }
-    println!("{{apiVersion: v1, kind: ConfigMap, metadata: {{name: {INTERCEPTED}}}}}");
+    println!("{}", crate::helm::wrapped(&rendered));
     ExitCode::SUCCESS
 }

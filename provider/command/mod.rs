@@ -18,7 +18,7 @@ mod install;
 mod intercept;
 mod wait;
 
-use std::{ffi::OsString, path::PathBuf, process::ExitCode};
+use std::{ffi::OsString, process::ExitCode};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
@@ -44,7 +44,7 @@ enum Command {
     #[command(name = crate::cluster::broker::SUBCOMMAND, hide = true)]
     ExecCredential,
     #[command(name = crate::helm::INTERCEPT, hide = true)]
-    Intercept { file: PathBuf },
+    Intercept,
     /// Switch the current project to this provider, for everyone who clones it
     Init(init::Args),
     #[command(flatten)]
@@ -68,7 +68,7 @@ pub async fn run(environment: Environment) -> ExitCode {
         Command::Explain(arguments) => explain::run(arguments, &environment).await,
         Command::Wait(arguments) => wait::run(arguments, &environment).await,
         Command::ExecCredential => exec_credential::run(&environment).await,
-        Command::Intercept { file } => intercept::run(&file),
+        Command::Intercept => intercept::run(),
         Command::Init(arguments) => init::run(arguments, &environment).await,
         Command::Install(command) => install::run(command, &environment).await,
     }

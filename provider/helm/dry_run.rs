@@ -59,7 +59,7 @@ impl Helm {
     async fn print_record(&self, dry_run: DryRun<'_>) -> Result<Vec<u8>, Error> {
         let DryRun { chart, name, namespace, values, options, predecessor, kubeconfig, looks_up } = dry_run;
         let scratch = Scratch::new()?;
-        let history = scratch.write(HISTORY, json!(Vec::from_iter(predecessor)).to_string())?;
+        let history = scratch.write_secret(HISTORY, json!(Vec::from_iter(predecessor)).to_string())?;
         let kubeconfig = kubeconfig_file(&scratch, kubeconfig)?;
         let run = match predecessor {
             None => self.command(&["install"]).await?,

@@ -26,7 +26,7 @@ pub use pull::{Remote, Repository};
 use secrecy::{ExposeSecret, SecretString};
 use semver::Version;
 pub use sql::Database;
-pub use template::{Capabilities, INTERCEPT, INTERCEPTED, Template};
+pub use template::{Capabilities, INTERCEPT, Template, wrapped};
 use tokio::sync::OnceCell;
 
 use crate::{
@@ -150,7 +150,7 @@ impl Helm {
 
 /// The file that points Helm at the provider's cluster.
 fn kubeconfig_file(scratch: &Scratch, kubeconfig: &SecretString) -> Result<PathBuf, Error> {
-    scratch.write("kubeconfig", kubeconfig.expose_secret())
+    scratch.write_secret("kubeconfig", kubeconfig.expose_secret())
 }
 
 /// Helm's own rule, checked early so that the error names the input.

@@ -1,6 +1,9 @@
-//! Downloads a chart. Helm takes a password only as an argument, so credentials go in private configuration files.
+//! Downloads a chart. Helm takes a password only as an argument, so credentials go in configuration files in memory.
 
-use std::{fs, path::PathBuf};
+use std::{
+    fs,
+    path::{Path, PathBuf},
+};
 
 use base64::{Engine, prelude::BASE64_STANDARD};
 use serde_json::{Value, json};
@@ -168,7 +171,8 @@ impl Helm {
                 let host = reference.trim_start_matches("oci://").split('/').next().unwrap_or_default();
                 let auth = BASE64_STANDARD.encode(format!("{}:{}", repository.username, repository.password));
                 let login = json!({"auths": {login_key(host): {"auth": auth}}}).to_string();
-                pull.option("--registry-config", configuration.write("registry.json", login)?).operand(&reference)
+                pull.option("--registry-config", configuration.write_secret("registry.json", login)?)
+                    .operand(&reference)
             }
             Address::Registry(reference) => {
                 pull.option("--registry-config", &repository.registry_config).operand(reference)
@@ -178,7 +182,7 @@ impl Helm {
                 let index = json!({"apiVersion": "v1", "entries": {"chart": [
                     {"apiVersion": "v2", "name": "chart", "version": "0.0.0", "urls": [url]},
                 ]}});
-                configuration.write("repository-index.yaml", index.to_string())?;
+                configuration.write_secret("repository-index.yaml", index.to_string())?;
                 let origin =
                     |url: &str| Url::parse(url).map(|url| url.origin().ascii_serialization()).unwrap_or_default();
                 // The login and the certificates of the user's repository go with the archives below it.
@@ -187,14 +191,9 @@ impl Helm {
                     url.strip_prefix(base).is_some_and(|rest| !base.is_empty() && rest.starts_with('/'))
                 };
                 let known = self.repositories().await.unwrap_or_default().into_iter().find(is_above);
-                privately(
-                    &self.secrets,
-                    pull,
-                    &configuration,
-                    known.unwrap_or(json!({"url": origin(&url)})),
-                    repository,
-                )?
-                .operand(format!("{ALIAS}/chart"))
+                let entry = known.unwrap_or(json!({"url": origin(&url)}));
+                privately(pull, &repositories_file(&self.secrets, &configuration, entry, repository)?)
+                    .operand(format!("{ALIAS}/chart"))
             }
             Address::Indexed { entry, name } => {
                 // Credentials cannot be found in a URL that does not parse, so none of it is shown.
@@ -202,10 +201,10 @@ impl Helm {
                 let shown = url.map(location::shown).unwrap_or_default();
                 let update = self.command(&["repo", "update"]).await?;
                 let update = update.flag("--fail-on-repo-update-fail", self.is_version_3().await?);
-                let updated =
-                    privately(&self.secrets, update, &configuration, entry.clone(), repository)?.explained_on_stdout();
+                let file = repositories_file(&self.secrets, &configuration, entry.clone(), repository)?;
+                let updated = privately(update, &file).explained_on_stdout();
                 updated.output().await.map_err(|error| unreadable_index(&shown, error))?;
-                privately(&self.secrets, pull, &configuration, entry, repository)?.operand(format!("{ALIAS}/{name}"))
+                privately(pull, &file).operand(format!("{ALIAS}/{name}"))
             }
         };
         pull.output().await?;
@@ -213,15 +212,18 @@ impl Helm {
     }
 }
 
-/// Gives Helm a configuration in which `entry`, with the options of `repository`, is the only repository. So no result
-/// depends on the indexes that the machine has cached.
-fn privately(
+/// Gives Helm this configuration, and its directory as the cache. So no result depends on the machine's indexes.
+fn privately(run: Run, file: &Path) -> Run {
+    run.option("--repository-config", file).option("--repository-cache", file.parent().unwrap_or(file))
+}
+
+/// A configuration in which `entry`, with the options of `repository`, is the only repository.
+fn repositories_file(
     secrets: &Redactor,
-    run: Run,
     configuration: &Scratch,
     mut entry: Value,
     repository: &Repository,
-) -> Result<Run, Error> {
+) -> Result<PathBuf, Error> {
     learn_url(secrets, entry["url"].as_str().unwrap_or_default());
     secrets.add(entry["password"].as_str().unwrap_or_default());
     let options = [
@@ -236,8 +238,7 @@ fn privately(
         let given = options.into_iter().filter(|(_, value)| !value.is_empty());
         entry.extend(given.map(|(key, value)| (key.to_owned(), Value::from(value))));
     }
-    let file = configuration.write("repositories.yaml", yaml::write(&json!({"repositories": [entry]})))?;
-    Ok(run.option("--repository-config", file).option("--repository-cache", configuration.path()))
+    configuration.write_secret("repositories.yaml", yaml::write(&json!({"repositories": [entry]})))
 }
 
 /// Helm prints the cause on an indented line of its own, between lines about the private alias.

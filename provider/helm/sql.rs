@@ -42,8 +42,9 @@ impl<'a> Database<'a> {
     /// The record without the chart's files, and its labels.
     pub async fn record(&self, revision: u64) -> Result<(Value, Value), Error> {
         let revision = revision.to_string();
-        let (mut record, about) =
-            tokio::try_join!(self.read(&["status"], &revision), self.read(&["get", "metadata"], &revision))?;
+        // One after the other, since they share the kubeconfig.
+        let mut record = self.read(&["status"], &revision).await?;
+        let about = self.read(&["get", "metadata"], &revision).await?;
         let chart = json!({"name": about["chart"], "version": about["version"], "appVersion": about["appVersion"]});
         json::overlay(&mut record, json!({"chart": {"metadata": chart}}));
         Ok((record, about["labels"].clone()))

@@ -1,19 +1,24 @@
 //! Renders a chart without installing it.
 
-use std::{fs, io::Read};
-
+use base64::{Engine, prelude::BASE64_STANDARD};
 use secrecy::SecretString;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::{Chart, Helm, api_versions, check_release_name, kubeconfig_file};
 use crate::{
-    object::yaml,
+    object::{json, yaml},
     process::{Error, Run, Scratch},
 };
 
 /// The subcommand by which this executable is a post-renderer, and the name of the one object that it prints.
 pub const INTERCEPT: &str = "intercept";
-pub const INTERCEPTED: &str = "pulumi-intercepted-manifest";
+const INTERCEPTED: &str = "pulumi-intercepted-manifest";
+
+/// The object in which rendered templates, with their secrets, pass through Helm unread.
+pub fn wrapped(rendered: &[u8]) -> Value {
+    let data = json!({"rendered": BASE64_STANDARD.encode(rendered)});
+    json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": INTERCEPTED}, "data": data})
+}
 
 /// What the templates see as `.Capabilities`. What is empty takes Helm's default.
 #[derive(Clone, Default)]
@@ -90,26 +95,19 @@ impl Helm {
     /// With a cluster, Helm 4 refuses objects whose CRD is not installed yet. A post-renderer sees them before that.
     async fn intercept(&self, run: Run, scratch: &Scratch, refusal: Error) -> Result<Vec<u8>, Error> {
         const ORIGIN: &str = "postrenderer.helm.sh/postrender-filename";
-        let (Ok(own), file) = (std::env::current_exe(), scratch.path().join("intercepted.yaml")) else {
-            return Err(refusal);
-        };
-        let run =
-            self.post_rendered(run, scratch, &own.to_string_lossy(), &[INTERCEPT, &file.to_string_lossy()]).await?;
-        let (crds, mut templates) = (run.output().await, Vec::new());
-        // One byte too many is enough for the reader to refuse it.
-        let saved = fs::File::open(file);
-        let (Ok(crds), Ok(_)) =
-            (crds, saved.and_then(|it| it.take(yaml::MAX_BYTES as u64 + 1).read_to_end(&mut templates)))
-        else {
-            return Err(refusal);
-        };
+        let Ok(own) = std::env::current_exe() else { return Err(refusal) };
+        let run = self.post_rendered(run, scratch, &own.to_string_lossy(), &[INTERCEPT]).await?;
+        let Ok(printed) = run.output().await else { return Err(refusal) };
         let read = |text: &[u8]| yaml::read(text).map_err(|source| Error::Output { program: "helm", source });
+        let (wrappers, mut objects): (Vec<_>, Vec<_>) =
+            read(&printed)?.into_iter().partition(|it| it["metadata"]["name"] == INTERCEPTED);
+        let unwrapped = wrappers.iter().map(|it| BASE64_STANDARD.decode(json::text(&it["data"]["rendered"])).ok());
+        for templates in unwrapped.collect::<Option<Vec<_>>>().filter(|it| !it.is_empty()).ok_or(refusal)? {
+            objects.extend(read(&templates)?);
+        }
         let mut text = String::new();
-        for mut object in [read(&crds)?, read(&templates)?].into_iter().flatten() {
+        for mut object in objects {
             let Some(metadata) = object.get_mut("metadata").and_then(Value::as_object_mut) else { continue };
-            if metadata.get("name").is_some_and(|name| name == INTERCEPTED) {
-                continue;
-            }
             let annotations = metadata.get_mut("annotations").and_then(Value::as_object_mut);
             if annotations.is_some_and(|annotations| annotations.remove(ORIGIN).is_some() && annotations.is_empty()) {
                 metadata.remove("annotations");

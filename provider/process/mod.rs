@@ -4,6 +4,8 @@ mod error;
 mod group;
 mod guard;
 pub mod identity;
+#[cfg(unix)]
+mod memory_file;
 pub mod program;
 mod run;
 mod scratch;

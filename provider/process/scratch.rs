@@ -14,6 +14,8 @@ use super::{Error, guard::Guard};
 pub struct Scratch {
     directory: TempDir,
     guard: Option<Guard>,
+    #[cfg(unix)]
+    in_memory: parking_lot::Mutex<Vec<super::memory_file::MemoryFile>>,
 }
 
 impl Scratch {
@@ -28,7 +30,12 @@ impl Scratch {
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let directory = builder.tempdir().map_err(Error::Scratch)?;
-        Ok(Self { guard: Guard::removing(directory.path()), directory })
+        Ok(Self {
+            guard: Guard::removing(directory.path()),
+            directory,
+            #[cfg(unix)]
+            in_memory: Default::default(),
+        })
     }
 
     pub fn path(&self) -> &Path {
@@ -47,10 +54,29 @@ impl Scratch {
             .map_err(Error::Scratch)?;
         Ok(path)
     }
+
+    /// The same for what may hold a credential, which stays in memory, and is for one reader at a time. Windows and
+    /// macOS before 13 have no way for that, and get a file.
+    pub fn write_secret(&self, name: &'static str, content: impl AsRef<[u8]>) -> Result<PathBuf, Error> {
+        #[cfg(unix)]
+        {
+            let path = self.path().join(name);
+            match super::memory_file::MemoryFile::new(&path, content.as_ref()) {
+                Err(error) if cfg!(target_os = "macos") && error.kind() == std::io::ErrorKind::Unsupported => {}
+                file => {
+                    self.in_memory.lock().push(file.map_err(Error::Scratch)?);
+                    return Ok(path);
+                }
+            }
+        }
+        self.write(name, content)
+    }
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
+        #[cfg(unix)]
+        self.in_memory.get_mut().clear();
         if fs::remove_dir_all(self.path()).is_ok()
             && let Some(guard) = self.guard.take()
         {

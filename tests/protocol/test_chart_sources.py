@@ -27,6 +27,8 @@ from harness.paths import TOOLS, environment
 from harness.plugin import CheckFailed
 
 VERSION = config_map("about", version="{{ .Chart.Version }}")
+#: The directory of the register, which lasts as long as its provider and belongs to no operation.
+JOURNAL = "pulumi-kubernetes-run-"
 LOGIN = {"username": "robot", "password": "hunter2"}
 
 
@@ -65,6 +67,10 @@ def certificate(directory):
     return files
 
 
+def left_in(directory):
+    return [path for path in directory.iterdir() if not path.name.startswith(JOURNAL)]
+
+
 def processes_using(directory):
     """The command lines that name something in the directory."""
     lines = []
@@ -73,7 +79,7 @@ def processes_using(directory):
             lines.append(file.read_text(errors="replace").replace("\0", " "))
         except OSError:
             continue
-    return [line for line in lines if str(directory) in line]
+    return [line for line in lines if str(directory) in line and JOURNAL not in line]
 
 
 @BOTH_HELMS
@@ -88,7 +94,7 @@ def test_a_repository_with_a_login(start, tmp_path, helm):
         assert version(plugin, chart="shop", repositoryOpts=options) == "1.1.0"
         assert version(plugin, chart="shop", repositoryOpts=options, devel=True) == "2.0.0-rc.1"
         assert version(plugin, chart=f"{server.url}/shop-1.0.0.tgz", repositoryOpts=LOGIN) == "1.0.0"
-    assert list((tmp_path / "tmp").iterdir()) == []
+    assert left_in(tmp_path / "tmp") == []
 
 
 @BOTH_HELMS
@@ -198,10 +204,13 @@ def test_helm_and_its_files_end_with_the_operation(start, tmp_path, ending):
         assert not any("hunter2" in line for line in processes_using(scratch))
         [file] = scratch.glob("*/repositories.yaml")
         assert [stat.S_IMODE(path.stat().st_mode) for path in (file.parent, file)] == [0o700, 0o600]
+        assert not stat.S_ISREG(file.lstat().st_mode)
 
         plugin.cancel() if ending == "cancel" else plugin.process.kill()
         assert isinstance(waiting.exception(), RpcFailure)
-        eventually(lambda: not processes_using(scratch) and not list(scratch.iterdir()), timeout=30)
+        eventually(lambda: not processes_using(scratch) and not left_in(scratch), timeout=30)
+        plugin.process.kill()
+        eventually(lambda: not list(scratch.iterdir()))
 
 
 def test_a_missing_or_old_program_says_what_to_install(start, tmp_path):

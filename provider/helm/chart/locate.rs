@@ -74,7 +74,7 @@ async fn asset_file(
     }
     let asset = value::as_asset(inputs.value(key))
         .ok_or(ArgumentError::Type { input: key.to_owned(), expected: "an asset" })?;
-    Ok(Some(scratch.write(key, source::read_asset(asset, &helm.environment).await?)?))
+    Ok(Some(scratch.write_secret(key, source::read_asset(asset, &helm.environment).await?)?))
 }
 
 /// The keyring that is given, or else GnuPG's.
