@@ -60,6 +60,16 @@ fn larger(live: &Object, new: &Object) -> Vec<Growth> {
     pairs.filter(|_| new.gvk().is("apps", "StatefulSet")).filter_map(grown).collect()
 }
 
+/// A claim cannot shrink, so a release that goes back to a size of its `olds` keeps the larger one.
+pub fn keep_grown(wanted: &mut Object, live: &Object, olds: &[Object]) {
+    for grown in larger(wanted, live) {
+        let path = grown.path();
+        if olds.iter().any(|old| path.get(old.value()) == path.get(wanted.value())) {
+            path.get_mut(wanted.value_mut()).into_iter().for_each(|size| *size = grown.size.clone());
+        }
+    }
+}
+
 /// The live set, ready to be created again with larger templates. Everything else stays, so its Pods do too.
 pub fn regrown(live: &Object, growth: &[Growth]) -> Object {
     let mut set = live.clone();

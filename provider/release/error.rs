@@ -100,6 +100,8 @@ pub enum Error {
     Foreign { object: String, owner: String },
     #[error("{}", .0.join("\n"))]
     Unwritten(Vec<String>),
+    #[error(transparent)]
+    Claims(#[from] crate::write::claims::Error),
     #[error("an object of that name is being deleted, and has not gone. {0}")]
     Predecessor(String),
     #[error("a hook is in the way. {0}")]

@@ -5,13 +5,11 @@ use serde_json::{Value, json};
 use super::history::storage::Storage;
 use crate::{
     call::Call,
-    object::annotation::REMOVE_DRIFT,
-    object::json::overlay,
+    object::{annotation::REMOVE_DRIFT, json::overlay},
     ownership::declaration::Stage,
     property::{INPUTS, Properties, Secrets, value},
     provider::Provider,
-    revision::labels,
-    revision::record::Record,
+    revision::{labels, record::Record},
     write::{Writer, restart::Restarts},
 };
 

@@ -3,10 +3,12 @@
 use super::apply::release_fields;
 use crate::{
     call::Call,
-    cluster::Error,
+    cluster::{Error, Patch, WriteOptions},
     lifecycle::{DeleteRequest, Failure},
-    ownership::declaration::Deleter,
-    plan::state::State,
+    object::Object,
+    ownership::{declaration::Deleter, owners},
+    plan::{migration::Migration, replicas::kept_count, state::State},
+    property::PropertyPath,
     provider::{OperationError, Provider},
     register::Refusal,
     write::Writer,
@@ -35,6 +37,7 @@ pub async fn delete(provider: &Provider, call: &Call, request: DeleteRequest) ->
                 Refusal::unless_held(objection, format!("the Patch of {target}"), &call.urn).map_err(Failure::from)?;
                 return Ok(());
             }
+            keep_count(&writer, &old.inputs, &live, manager).await?;
             let written = match release_fields(cluster, &live, manager).await {
                 Err(error) if error.is_invalid() => return Err(Failure::from(RequiredField(error)).into()),
                 released => released?,
@@ -48,4 +51,24 @@ pub async fn delete(provider: &Provider, call: &Call, request: DeleteRequest) ->
     let result = OperationError::unless_cancelled(call, Box::pin(withdraw)).await;
     call.reporter.clear_status();
     result
+}
+
+/// As when `replicas` leaves a Patch that stays.
+async fn keep_count(writer: &Writer<'_>, old: &Object, live: &Object, manager: &str) -> Result<(), Error> {
+    let (nothing, path) = (&Object::identifying(&live.reference()), &PropertyPath::of_keys(&["spec", "replicas"]));
+    let released = kept_count(old, nothing, live).filter(|_| owners(live, path) == [manager]).map(|_| path);
+    let migration = Migration {
+        manager,
+        is_patch: true,
+        old_inputs: old,
+        new_inputs: nothing,
+        body: nothing,
+        discarded: &[],
+        released,
+    };
+    if let Some(patch) = migration.patch(live) {
+        writer.cluster.patch(&live.reference(), Patch::Json, &patch, &WriteOptions::default()).await?;
+        writer.announce_kept_count(old, nothing, live);
+    }
+    Ok(())
 }

@@ -7,9 +7,9 @@ use serde_json::json;
 use super::Writer;
 use crate::{
     cluster::{self, DeleteOptions, Deletion, Patch, Propagation, Query, WriteOptions},
-    lifecycle::Failure,
     object::{Gvk, Object, ObjectRef},
     plan::volumes::{self, Growth},
+    provider::Unreachable,
     readiness,
 };
 
@@ -17,7 +17,7 @@ use crate::{
 const MANAGER: &str = "pulumi-volume-expansion";
 
 #[derive(Debug, thiserror::Error)]
-enum Error {
+pub enum Error {
     #[error(
         "{claim} cannot grow, so nothing was changed: {source}\n  next:  it must be bound, and its StorageClass must \
          have allowVolumeExpansion"
@@ -29,12 +29,18 @@ enum Error {
     Inadmissible { set: String, source: Box<cluster::Error> },
     #[error("{set} cannot be made again with larger claim templates: {source}. The next update goes on from here")]
     Recreation { set: String, source: Box<cluster::Error> },
+    #[error("{0}")]
+    Undeleted(String),
+    #[error(transparent)]
+    Cluster(#[from] cluster::Error),
+    #[error(transparent)]
+    Unreachable(#[from] Unreachable),
 }
 
 impl Writer<'_> {
     /// Before a write of any object. `set` is the live one, or the last copy of one that a killed run has left deleted.
     /// Returns whether it is made again. A dry run only tries the claims, and the write itself cannot be tried then.
-    pub async fn grow_claims(&self, set: &Object, wanted: &Object, timeout: Option<Duration>) -> Result<bool, Failure> {
+    pub async fn grow_claims(&self, set: &Object, wanted: &Object, timeout: Option<Duration>) -> Result<bool, Error> {
         let growth = volumes::growth(set, wanted);
         if growth.is_empty() {
             return Ok(false);
@@ -45,14 +51,7 @@ impl Writer<'_> {
             Err(error) if self.dry_run && error.is_forbidden() => return Ok(true),
             claims => claims?,
         };
-        // Admission may refuse today what it let in earlier, and the set would then be gone.
-        if !self.dry_run
-            && let Err(error) = cluster.create(&regrown, &options(true)).await
-            && !error.is_already_exists()
-        {
-            return Err(Error::Inadmissible { set: reference.to_string(), source: Box::new(error) }.into());
-        }
-        self.resize(&claims, true).await?;
+        self.try_out(&regrown, &claims).await?;
         let names: Vec<_> = claims.iter().map(|(claim, _)| claim.name.as_str()).collect();
         let grown = match names.is_empty() {
             true => "No claim has to grow".to_owned(),
@@ -66,13 +65,33 @@ impl Writer<'_> {
         let orphaning = DeleteOptions { propagation: Some(Propagation::Orphan), resource_version: None };
         if let Deletion::Pending(deleting) = cluster.delete(&reference, &orphaning).await? {
             let gone = self.provider.waiter()?.until_gone(call, deleting, readiness::timeout(wanted, timeout)).await;
-            gone.map_err(|incomplete| Failure::Plain(incomplete.text))?;
+            gone.map_err(|incomplete| Error::Undeleted(incomplete.text))?;
         }
         let failed = |source| Error::Recreation { set: reference.to_string(), source: Box::new(source) };
         cluster.create(&regrown, &options(false)).await.map_err(failed)?;
         let owners = json!({"metadata": {"managedFields": set.value()["metadata"]["managedFields"]}});
         cluster.patch(&reference, Patch::Merge, &owners, &options(false)).await.map_err(failed)?;
         Ok(true)
+    }
+
+    /// Whether [`Self::grow_claims`] would be refused, for a caller that has other objects to write before it.
+    pub async fn check_growth(&self, set: &Object, wanted: &Object) -> Result<(), Error> {
+        let growth = volumes::growth(set, wanted);
+        if growth.is_empty() {
+            return Ok(());
+        }
+        self.try_out(&volumes::regrown(set, &growth), &self.small_claims(set, &growth).await?).await
+    }
+
+    async fn try_out(&self, regrown: &Object, claims: &[(ObjectRef, &Growth)]) -> Result<(), Error> {
+        // Admission may refuse today what it let in earlier, and the set would then be gone.
+        if !self.dry_run
+            && let Err(error) = self.cluster.create(regrown, &options(true)).await
+            && !error.is_already_exists()
+        {
+            return Err(Error::Inadmissible { set: regrown.reference().to_string(), source: Box::new(error) });
+        }
+        self.resize(claims, true).await
     }
 
     async fn small_claims<'a>(

@@ -1,6 +1,6 @@
 //! Creates, changes or deletes one object: once, with retries, and after asking whether it may.
 
-mod claims;
+pub mod claims;
 mod contents;
 pub mod create;
 pub mod delete;

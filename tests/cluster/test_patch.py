@@ -34,6 +34,20 @@ def test_deleting_a_patch_does_not_bring_its_object_back(plugin, api):
     assert api.get("ConfigMap", "settings") is None
 
 
+def test_deleting_a_patch_keeps_the_count_that_it_alone_has_set(plugin, api):
+    web = deployment(replicas=0)
+    web["spec"]["paused"] = True
+    del web["spec"]["replicas"]
+    api.apply(web)
+    metadata = {"name": "web", "labels": {"patched": "yes"}}
+    patch = web | {"metadata": metadata, "spec": {"replicas": 3}}
+    patch["metadata"]["annotations"] = {"pulumi.com/skipAwait": "true"}
+    plugin.create(patch, type="kubernetes:apps/v1:DeploymentPatch").delete()
+    live = api.get("Deployment", "web")
+    assert live["spec"]["replicas"] == 3 and "patched" not in live["metadata"].get("labels", {})
+    assert not any(it["manager"].startswith("pulumi") for it in live["metadata"]["managedFields"])
+
+
 def test_a_patch_that_holds_a_required_field_says_so(plugin, api):
     api.apply(deployment(replicas=0))
     metadata = {"name": "web", "annotations": {"pulumi.com/patchForce": "true"}}

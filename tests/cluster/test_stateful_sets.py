@@ -2,7 +2,9 @@
 
 import pytest
 
-from harness import RpcFailure, eventually
+from charts import hook, write_chart
+from charts.releases import history, release
+from harness import RpcFailure, config_map, eventually
 from harness.manifests import PROBE, of_kind, pod_template
 
 NEVER_READY = PROBE | {"httpGet": {"port": 9}}
@@ -81,6 +83,32 @@ def test_a_class_that_cannot_expand_changes_nothing(sandbox, plugin, api):
     with pytest.raises(RpcFailure, match="(?s)data-db-0 cannot grow.*allowVolumeExpansion"):
         db.update(storing("2Gi", storage_class))
     assert (requested(api), uid(api, "StatefulSet", "db")) == ("1Gi", before)
+
+
+def test_a_release_whose_claims_cannot_grow_writes_nothing(sandbox, api):
+    storage_class, chart = provide(sandbox, expands=False), sandbox.directory / "chart"
+    write_chart(chart, [config_map(mode="one"), storing("1Gi", storage_class)])
+    shop = release(sandbox).create()
+    write_chart(chart, [config_map(mode="two"), storing("2Gi", storage_class)])
+    with pytest.raises(RpcFailure, match="data-db-0 cannot grow, so nothing was changed"):
+        shop.update()
+    assert api.get("ConfigMap", "settings")["data"] == {"mode": "one"} and len(history(api)) == 1
+
+
+def test_a_releases_claims_stay_grown_when_it_is_rolled_back(sandbox, api):
+    storage_class, chart = provide(sandbox, expands=True), sandbox.directory / "chart"
+    write_chart(chart, [config_map(mode="one"), storing("1Gi", storage_class)])
+    shop = release(sandbox, atomic=True).create()
+    before = uid(api, "Pod", "db-0")
+    refused = hook(config_map("Bad_Name"), "post-upgrade")
+    write_chart(chart, [config_map(mode="two"), storing("2Gi", storage_class), refused])
+    with pytest.raises(RpcFailure, match="Bad_Name"):
+        shop.update()
+    assert api.get("ConfigMap", "settings")["data"] == {"mode": "one"} and history(api)[-1].endswith("deployed")
+    for size in ("1Gi", "2Gi"):
+        write_chart(chart, [config_map(mode=size), storing(size, storage_class)])
+        shop.update()
+        assert (requested(api), uid(api, "Pod", "db-0")) == ("2Gi", before)
 
 
 def test_a_larger_template_replaces_the_set_only_on_request(plugin):

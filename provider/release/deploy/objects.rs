@@ -9,10 +9,9 @@ use super::{
 use crate::{
     cluster::{self, DeleteOptions, Query},
     helm::Options,
-    lifecycle::Failure,
     object::{Gvk, Object, ObjectRef},
     ownership::takeover,
-    plan::inputs::inherent_values,
+    plan::{inputs::inherent_values, volumes},
     release::{AT_ONCE, Error, history::storage::Storage, next::Next},
     revision::{
         history::History,
@@ -86,8 +85,12 @@ impl Changes {
         let adopted =
             existing.clone().filter(|(it, _)| it.olds.is_empty()).map(|(it, _)| it.object.reference()).collect();
         // A server's refusal can quote a whole object.
-        for object in wanted.iter().map(|it| &it.object).chain(existing.map(|(_, live)| live)) {
+        for object in wanted.iter().map(|it| &it.object).chain(existing.clone().map(|(_, live)| live)) {
             storage.call.reporter.hide(&inherent_values(object));
+        }
+        // The revision's own StorageClass may be what lets a claim grow.
+        for (it, live) in existing.filter(|_| !record.objects.iter().any(|it| it.kind() == "StorageClass")) {
+            storage.check_growth(live, &it.object).await?;
         }
         // A chart can move an object to another API group, or give a namespace to a kind that has none.
         let stays =
@@ -183,6 +186,7 @@ impl Wanted {
             Err(error) if !error.cannot_connect() => return Err(Error::Unread(reference.to_string(), error)),
             live => live?,
         };
+        live.iter().for_each(|live| volumes::keep_grown(&mut self.object, live, &self.olds));
         self.decide(storage, options, live.clone())?;
         self.live = Some(live);
         Ok(())
@@ -196,11 +200,8 @@ impl Wanted {
         }
         if let Some(Some(live)) = &self.live {
             self.olds.iter().take(1).for_each(|old| storage.announce_kept_count(old, &self.object, live));
-            match storage.grow_claims(live, &self.object, Some(options.timeout)).await {
-                Ok(true) => self.live = Some(storage.cluster.get(&reference).await?),
-                Ok(false) => {}
-                Err(Failure::Plain(reason)) => return Err(Error::Unwritten(vec![reason])),
-                Err(Failure::Partial(partial)) => return Err(Error::Unwritten(partial.reasons)),
+            if storage.grow_claims(live, &self.object, Some(options.timeout)).await? {
+                self.live = Some(storage.cluster.get(&reference).await?);
             }
         }
         let edited = storage

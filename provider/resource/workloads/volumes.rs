@@ -77,5 +77,5 @@ pub async fn expand(
     let (writer, live) = (operation.writer(cluster), cluster.get(&old.live.reference()).await?);
     let set = live.as_ref().unwrap_or(&old.live);
     writer.require_own(set.reference(), operation.takeover(old, set))?;
-    writer.grow_claims(set, wanted, timeout).await
+    Ok(writer.grow_claims(set, wanted, timeout).await?)
 }
