@@ -2,7 +2,7 @@
 
 use sha2::{Digest, Sha256};
 
-use super::{Error, Gathered, Monitor, due_hooks, hooks};
+use super::{Error, Gathered, Monitor, due_hooks, hooks, inferred};
 use crate::{
     arguments::{Arguments, Type},
     call::Call,
@@ -68,19 +68,20 @@ pub(super) async fn gather(
 
     let (post_renderer, arguments) = (inputs.text("postRenderer.command"), inputs.texts("postRenderer.args")?);
     let is_complete = !value::contains_unknown(&values.plain);
-    let mut rendered = if is_complete {
-        render(&provider.helm, template, post_renderer, &arguments).await?
+    let post = (post_renderer, &arguments[..]);
+    let (mut rendered, lookups) = if is_complete {
+        let rendered = render(&provider.helm, template, post_renderer, &arguments).await?;
+        let lookups = Box::pin(inferred::lookups(&provider.helm, template, post, &rendered)).await?;
+        (rendered, lookups)
     } else {
         let [first, second] = unknown::stand_ins(&values.plain);
-        let with = |values| {
-            render(&provider.helm, Template { values, checks_schema: false, ..template }, post_renderer, &arguments)
-        };
+        let stood_in = Template { values: &first, checks_schema: false, ..template };
+        let with = |values| render(&provider.helm, Template { values, ..stood_in }, post_renderer, &arguments);
         // The chart may well reject a stand-in where it would accept the real value.
         let Ok((first, second)) = tokio::try_join!(with(&first), with(&second)) else { return Ok(Gathered::default()) };
-        Rendered {
-            objects: unknown::common(first.objects, second.objects),
-            hooks: unknown::common(first.hooks, second.hooks),
-        }
+        let lookups = Box::pin(inferred::lookups(&provider.helm, stood_in, post, &first)).await?;
+        let objects = unknown::common(first.objects, second.objects);
+        (Rendered { objects, hooks: unknown::common(first.hooks, second.hooks) }, lookups)
     };
 
     let quiet = Reporter::silent();
@@ -114,6 +115,7 @@ pub(super) async fn gather(
     }
     for manifest in &mut manifests {
         manifest.mark(&secrets);
+        lookups.iter().for_each(|lookups| inferred::mark(lookups, manifest));
         match manifest.object.annotation(RESOURCE_POLICY).map(|policy| policy.trim().to_lowercase()).as_deref() {
             Some("keep") => manifest.retain_on_delete = true,
             Some(other) => call.reporter.warn(format!("Unsupported Helm resource policy {other:?}")),

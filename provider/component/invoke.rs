@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::{Error, chart_v3, directory, list_items, scopes};
+use super::{Error, chart_v3, directory, inferred, list_items, scopes};
 use crate::{
     arguments::{ArgumentError, Arguments},
     helm::chart::{self, deployed},
@@ -23,6 +23,7 @@ pub async fn invoke(
     arguments: Properties,
 ) -> Result<Properties, Error> {
     let arguments = Arguments::new(arguments);
+    let mut values = Value::Null;
     let (documents, namespace) = match token {
         "kubernetes:yaml:decode" => {
             let text = arguments.value("text").as_str().ok_or(ArgumentError::Missing("text"))?;
@@ -39,6 +40,7 @@ pub async fn invoke(
                 options.or(Err(ArgumentError::Type { input: "jsonOpts".into(), expected: "a JSON object" }))?;
             let options = Arguments::new(Properties::from_value(literal::escaped(Value::Object(options))));
             provider.register.note(Note::ChartV3(options.text("release_name").to_owned()));
+            values = options.map("values");
             let text = chart_v3::template(provider, reporter, &options).await;
             let text = text.map_err(Error::of("failed to generate YAML for specified Helm chart"))?;
             (manifest::documents(chart::ORIGIN, &text)?, options.given("namespace").map(str::to_owned))
@@ -66,6 +68,7 @@ pub async fn invoke(
         }
     }
     prepare(provider, reporter, &mut objects, namespace.as_deref()).await?;
+    inferred::note_credentials(reporter, &values, &objects);
     Ok(Properties([("result".to_owned(), Value::Array(objects))].into_iter().collect()))
 }
 

@@ -11,6 +11,7 @@ mod directory;
 mod due_hooks;
 mod error;
 mod hooks;
+mod inferred;
 pub mod invoke;
 mod list_items;
 mod order;

@@ -27,7 +27,7 @@ pub(super) async fn read(cluster: &Cluster, source: &LogSource, secrets: &Redact
         }
     };
     Some(match learnt {
-        Ok(()) => Excerpt::Lines(lines(&output, secrets)),
+        Ok(own) => Excerpt::Lines(lines(&output, secrets, &own)),
         Err(unreadable) => Excerpt::Withheld(unreadable.to_string()),
     })
 }
@@ -59,11 +59,11 @@ fn without_cut_line(mut text: String) -> String {
 }
 
 /// The exit cannot tell that no number in a log is a count of ours. And only some lines get there, where a secret can span several.
-fn lines(output: &str, secrets: &Redactor) -> Vec<String> {
-    let masked = secrets.mask_foreign(output);
+fn lines(output: &str, secrets: &Redactor, own: &Redactor) -> Vec<String> {
+    let masked = secrets.mask_foreign_with(output, own);
     let line = |line: &str| match colourless(line) {
         same if same == line => same,
-        changed => secrets.mask_foreign(&changed),
+        changed => secrets.mask_foreign_with(&changed, own),
     };
     masked.lines().map(line).filter(|line| !line.is_empty()).collect()
 }
@@ -76,7 +76,10 @@ mod tests {
     fn a_secret_of_short_lines_is_masked_as_a_whole() {
         let secrets = Redactor::default();
         secrets.add("pin\n4711\n");
-        assert_eq!(lines("using\npin\n4711\n\n\x1b[31mfailed\x1b[0m\n", &secrets), ["using", "[secret]", "failed"]);
+        assert_eq!(
+            lines("using\npin\n4711\n\n\x1b[31mfailed\x1b[0m\n", &secrets, &Redactor::default()),
+            ["using", "[secret]", "failed"]
+        );
     }
 
     #[test]

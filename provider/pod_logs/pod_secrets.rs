@@ -12,7 +12,7 @@ use crate::{
         json::{items, text},
     },
     readiness::pod::containers,
-    secrets::Redactor,
+    secrets::{Redactor, names_credential},
 };
 
 const READS_AT_ONCE: usize = 8;
@@ -27,8 +27,8 @@ pub(super) enum Unreadable {
     SecretsStore,
 }
 
-/// Adds the values of the Pod's Secrets.
-pub(super) async fn learn(cluster: &Cluster, pod: &Object, secrets: &Redactor) -> Result<(), Unreadable> {
+/// Adds the values of the Pod's Secrets. Returns its credentials, which may be too short to mask in any other text.
+pub(super) async fn learn(cluster: &Cluster, pod: &Object, secrets: &Redactor) -> Result<Redactor, Unreadable> {
     if pod.list_at("/spec/volumes").iter().any(|volume| volume["csi"]["driver"] == SECRETS_STORE_DRIVER) {
         return Err(Unreadable::SecretsStore);
     }
@@ -41,10 +41,28 @@ pub(super) async fn learn(cluster: &Cluster, pod: &Object, secrets: &Redactor) -
         }
     });
     let mut reads = stream::iter(reads.collect::<Vec<_>>()).buffered(READS_AT_ONCE);
+    let (own, variables) = (Redactor::default(), credential_keys(pod));
     while let Some(secret) = reads.next().await {
-        secret?.iter().for_each(|secret| add_data(secrets, secret));
+        if let Some(secret) = secret? {
+            add_data(secrets, &secret);
+            add_credentials(&own, &secret, &variables);
+        }
     }
-    Ok(())
+    Ok(own)
+}
+
+fn add_credentials(own: &Redactor, secret: &Object, variables: &[(&str, &str)]) {
+    for (key, encoded) in secret.value()["data"].as_object().into_iter().flatten() {
+        if names_credential(key) || variables.contains(&(secret.name(), key)) {
+            own.add(&String::from_utf8_lossy(&STANDARD.decode(text(encoded)).unwrap_or_default()));
+        }
+    }
+}
+
+/// The Secret and the key of each variable whose own name is that of a credential.
+fn credential_keys(pod: &Object) -> Vec<(&str, &str)> {
+    let variables = containers(pod).flat_map(|it| items(&it["env"])).filter(|it| names_credential(text(&it["name"])));
+    variables.map(|it| &it["valueFrom"]["secretKeyRef"]).map(|it| (text(&it["name"]), text(&it["key"]))).collect()
 }
 
 fn add_data(secrets: &Redactor, secret: &Object) {

@@ -21,6 +21,7 @@ use crate::{
         preview::{Contents, Preview},
         record::{self, Record},
     },
+    secrets::lookup::Sources,
 };
 
 /// `state` is empty for an install. Of what is wrong with the chart, only what is certain to fail the update is an
@@ -102,14 +103,29 @@ async fn render(next: &Next<'_>, coming_apis: Vec<String>) -> Result<Preview, Er
     } else {
         next.render().await?.into()
     };
-    let mut preview = Preview { old, has_base: next.history.latest().is_some(), new, again: None, blind: None };
+    let mut preview =
+        Preview { old, has_base: next.history.latest().is_some(), new, again: None, blind: None, old_sources: None };
     if preview.has_base && preview.has_changes() {
         if may_be_random(&next.chart, &next.values)? {
             preview.again = Some(next.render().await?.into());
         }
         preview.blind = next.render_blind().await.map(Contents::from);
+        preview.old_sources = old_sources(next)?;
     }
     Ok(preview)
+}
+
+/// `None` if the base has read no Secret.
+fn old_sources(next: &Next<'_>) -> Result<Option<Sources>, Error> {
+    let mut sources = Sources::default();
+    next.history.base.iter().for_each(|record| record.add_sources_to(&mut sources));
+    // A subchart need not be declared, and the new chart is then the only sign of it.
+    if !sources.may_read_secrets() && !next.may_look_up() {
+        return Ok(None);
+    }
+    next.chart.files()?.iter().for_each(|file| sources.add(&String::from_utf8_lossy(&file.content)));
+    sources.add("Helm");
+    Ok(sources.may_read_secrets().then_some(sources))
 }
 
 fn text(next: &Next<'_>, preview: &Preview, state: &Properties) -> String {

@@ -1,7 +1,12 @@
 //! The text of a Release's preview.
 
 use super::{Wording, changes, hook, label, record::Record, summary};
-use crate::{lifecycle::ChangeKind, object::Object, secrets::Redactor, terminal::one_line};
+use crate::{
+    lifecycle::ChangeKind,
+    object::Object,
+    secrets::{Redactor, lookup::Sources},
+    terminal::one_line,
+};
 
 /// The objects and the hooks of a revision.
 #[derive(Default)]
@@ -19,6 +24,8 @@ pub struct Preview {
     pub again: Option<Contents>,
     /// A rendering without the cluster, where the chart may read it.
     pub blind: Option<Contents>,
+    /// What the base was rendered from, where it may have read a Secret.
+    pub old_sources: Option<Sources>,
 }
 
 impl From<Record> for Contents {
@@ -40,6 +47,9 @@ impl Preview {
             Wording::new(secrets, [&old.objects, &old.hooks, &new.objects, &new.hooks].into_iter().flatten());
         if let Some(blind) = &self.blind {
             wording.hide_looked_up(new.objects.iter().chain(&new.hooks), blind.objects.iter().chain(&blind.hooks));
+        }
+        if let Some(sources) = &self.old_sources {
+            wording.hide_unexplained(old.objects.iter().chain(&old.hooks), sources);
         }
         wording
     }

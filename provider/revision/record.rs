@@ -1,5 +1,7 @@
 //! What Helm stores about one revision of a release, in a Secret or a ConfigMap.
 
+mod sources;
+
 use std::io::{Read, Write};
 
 use base64::{Engine, prelude::BASE64_STANDARD};

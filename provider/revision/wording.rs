@@ -9,7 +9,7 @@ use crate::{
     kinds::normalize::comparable,
     object::Object,
     property::{Secrets, value},
-    secrets::Redactor,
+    secrets::{Redactor, fields, lookup::Sources},
     terminal::{one_line, shortened, some_lines},
 };
 
@@ -25,6 +25,8 @@ const SHORTEST_HASH: usize = 32;
 pub struct Wording {
     secrets: Redactor,
     looked_up: HashSet<String>,
+    /// What is a credential by its name.
+    named: HashSet<String>,
 }
 
 impl Wording {
@@ -32,10 +34,16 @@ impl Wording {
     pub fn new<'a>(known: &Redactor, objects: impl IntoIterator<Item = &'a Object>) -> Self {
         let secrets = Redactor::default();
         secrets.extend(known);
-        for secret in objects.into_iter().filter(|object| object.gvk().is("", "Secret")) {
-            ["data", "stringData"].iter().for_each(|key| secrets.add_all("", &secret.value()[key]));
+        let mut named = HashSet::new();
+        for object in objects {
+            if object.gvk().is("", "Secret") {
+                ["data", "stringData"].iter().for_each(|key| secrets.add_all("", &object.value()[key]));
+            }
+            fields::each(object.value(), &mut |name, text| {
+                named.extend(fields::is_credential(name, text).then(|| text.to_owned()));
+            });
         }
-        Self { secrets, looked_up: HashSet::new() }
+        Self { secrets, looked_up: HashSet::new(), named }
     }
 
     /// Hides each text that a chart has only when it can read the cluster, since it may come from anyone's Secret.
@@ -52,9 +60,19 @@ impl Wording {
         }
     }
 
+    /// The same for a revision that cannot be rendered again: it hides each text that its sources do not explain.
+    pub fn hide_unexplained<'a>(&mut self, objects: impl IntoIterator<Item = &'a Object>, sources: &Sources) {
+        for object in objects {
+            fields::each(comparable(object.clone()).value(), &mut |_, text| {
+                // A hash is hidden as that.
+                self.looked_up.extend((!sources.explain(text) && !is_hash(text)).then(|| text.to_owned()));
+            });
+        }
+    }
+
     fn is_looked_up(&self, value: &Value) -> bool {
         let mut found = false;
-        each_text(value, &mut |text| found |= self.looked_up.contains(text));
+        value::each_scalar(value, &mut |_, text| found |= self.looked_up.contains(text));
         found
     }
 
@@ -78,7 +96,7 @@ impl Wording {
     pub fn field(&self, field: &FieldChange) -> String {
         let path = one_line(&field.path.to_string());
         let is_secret = field.is_secret || field.old.iter().chain(&field.new).any(|it| self.holds_secret(it));
-        let is_hidden = is_secret || field.new.as_ref().is_some_and(|it| self.is_looked_up(it));
+        let is_hidden = is_secret || field.old.iter().chain(&field.new).any(|it| self.is_looked_up(it));
         let mask = if is_secret { MASK } else { LOOKED_UP };
         // What replaces a secret, or gives way to one, is likely to be one too.
         let shown = |value: &Value| if is_hidden { mask.to_owned() } else { shown(value) };
@@ -96,39 +114,14 @@ impl Wording {
         }
     }
 
-    /// The object, with a secret mark on each value that a text would leave out.
-    pub fn marked(&self, mut object: Object) -> Value {
-        let is_secret = object.gvk().is("", "Secret");
-        for (key, item) in object.value_mut().as_object_mut().into_iter().flatten() {
-            match key.as_str() {
-                "apiVersion" | "kind" => {}
-                "data" | "stringData" if is_secret => *item = value::secret(item.take()),
-                _ => self.mark(item),
-            }
-        }
-        object.into_value()
-    }
-
-    fn mark(&self, item: &mut Value) {
-        match item {
-            Value::Array(items) => items.iter_mut().for_each(|item| self.mark(item)),
-            Value::Object(map) if !map.keys().any(|key| self.secrets.is_copied_in_key(key)) => {
-                map.values_mut().for_each(|item| self.mark(item));
-            }
-            _ if self.holds_secret(item) || self.is_looked_up(item) || without_hashes(item) != *item => {
-                *item = value::secret(item.take())
-            }
-            _ => {}
-        }
-    }
-
     fn holds_secret(&self, plain: &Value) -> bool {
         let mut marked = plain.clone();
         self.secrets.mark(&mut marked);
         // These are told by their shape, as a URL's password is.
         let mut is_evident = false;
         value::each_scalar(plain, &mut |_, text| {
-            is_evident |= text.contains("PRIVATE KEY-----") || self.secrets.mask(text) != text;
+            is_evident |=
+                self.named.contains(text) || text.contains("PRIVATE KEY-----") || self.secrets.mask(text) != text;
         });
         is_evident || marked != *plain
     }
@@ -154,13 +147,15 @@ fn shown(value: &Value) -> String {
 /// A chart's checksum of a Secret would let someone test a guess at it.
 fn without_hashes(value: &Value) -> Value {
     match value {
-        Value::String(text) if text.len() >= SHORTEST_HASH && text.bytes().all(|it| it.is_ascii_hexdigit()) => {
-            "[hash]".into()
-        }
+        Value::String(text) if is_hash(text) => "[hash]".into(),
         Value::Array(items) => items.iter().map(without_hashes).collect(),
         Value::Object(map) => map.iter().map(|(key, item)| (key, without_hashes(item))).collect(),
         other => other.clone(),
     }
+}
+
+fn is_hash(text: &str) -> bool {
+    text.len() >= SHORTEST_HASH && text.bytes().all(|it| it.is_ascii_hexdigit())
 }
 
 /// Whether it can do without quotes, and still be told from a number, from nothing and from the next line.

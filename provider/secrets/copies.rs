@@ -10,7 +10,7 @@ use std::{
 
 use serde_json::Value;
 
-use super::Redactor;
+use super::{Redactor, fields};
 use crate::{
     lifecycle::{Checked, Created, Diff, Failure, Found},
     object::json::text,
@@ -32,11 +32,20 @@ pub trait Markable {
     fn live_properties(&mut self) -> Vec<&mut Properties> {
         Vec::new()
     }
+
+    fn checked_inputs(&mut self) -> Option<&mut Properties> {
+        None
+    }
 }
 
 impl Markable for () {}
-impl Markable for Checked {}
 impl Markable for Diff {}
+
+impl Markable for Checked {
+    fn checked_inputs(&mut self) -> Option<&mut Properties> {
+        Some(&mut self.inputs)
+    }
+}
 
 impl Markable for Properties {
     fn live_properties(&mut self) -> Vec<&mut Properties> {
@@ -64,19 +73,44 @@ impl Copies {
     }
 
     pub fn mark<T: Markable>(&self, mut answer: Result<T, Failure>) -> Result<T, Failure> {
+        if let Some(inputs) = answer.as_mut().ok().and_then(T::checked_inputs).filter(|_| self.secrets.has_inferred()) {
+            fields::mark_in(&mut inputs.0, &mut |name, text| self.secrets.is_inferred(name, text));
+        }
         let live = match &mut answer {
             Ok(answer) => answer.live_properties(),
             Err(Failure::Partial(partial)) => [&mut partial.state].into_iter().chain(&mut partial.inputs).collect(),
             Err(Failure::Plain(_)) => Vec::new(),
         };
-        for properties in live.into_iter().filter(|_| !self.secrets.is_empty()) {
-            match identity(properties) {
+        for properties in live {
+            let object = identity(properties);
+            if object.is_some() {
+                // Another stack's secrets are known only by their names.
+                fields::mark_in(&mut properties.0, &mut |name, text| self.is_others_credential(name, text));
+            }
+            match object {
+                _ if self.secrets.is_empty() => {}
                 Some(object) => properties.0.iter_mut().for_each(|(top, item)| self.mark_top(&object, top, item)),
                 // Of a Release, only the values can hold one.
                 None => properties.0.get_mut("values").into_iter().for_each(|values| self.mark_in("", "", values)),
             }
         }
         answer
+    }
+
+    fn is_others_credential(&self, name: &str, text: &str) -> bool {
+        let is_others = |text: &str| !self.plain.contains(&hash(text));
+        // An annotation can repeat the whole object as JSON.
+        let repeated = || serde_json::from_str(text).ok().filter(|it: &Value| it["kind"].is_string());
+        is_others(text)
+            && repeated().map_or_else(
+                || fields::holds_credential(name, text),
+                |object| {
+                    let mut found = false;
+                    let mut visit = |name: &str, text: &str| found |= self.is_others_credential(name, text);
+                    fields::each_value(&object, &mut visit);
+                    found
+                },
+            )
     }
 
     fn mark_top(&self, object: &str, top: &str, item: &mut Value) {

@@ -1,8 +1,11 @@
 //! What a request tells of the run's secrets, and where they turn up in an answer.
 
 mod copies;
+pub mod fields;
 mod kubeconfig;
+pub mod lookup;
 mod redactor;
+mod shapes;
 mod url;
 
 pub use self::url::learn_url;
@@ -10,6 +13,7 @@ pub use copies::{Copies, Markable};
 pub use kubeconfig::learn_kubeconfig;
 pub use redactor::{Redactor, is_credential_name};
 use serde_json::{Map, Value};
+pub use shapes::names_credential;
 
 use crate::{
     object::{

@@ -75,3 +75,28 @@ def test_with_logs_off_neither_logs_nor_secrets_are_read(sandbox, api, deployer,
     api.apply(CREDENTIALS)
     assert shown_log(sandbox.plugin(podLogs="false"), leaky("echo hello", FROM_SECRET), namespace) == ""
     assert not [it for it in deployer.requests() if it.subresource == "log" or it.resource == "secrets"]
+
+
+def test_credentials_that_a_container_has_fetched_are_masked(plugin, namespace):
+    pairs = [
+        "password=%s",
+        '{"client_secret": "%s"}',
+        "Bearer %s",
+        "app:%s@tcp(db:3306)/shop",
+        "Server=db;Password=%s;",
+    ]
+    pem = r"-----BEGIN PRIVATE KEY-----\n%s\n-----END PRIVATE KEY-----\n"
+    prints = [f"printf -- '{it} ' fetched$(({at} + 4815162342))" for at, it in enumerate([*pairs, pem])]
+    script = "; ".join([*prints, "echo AKIA$(echo iosfodnn7example | tr a-z A-Z) has expired"])
+    shown = shown_log(plugin, leaky(script), namespace)
+    assert "fetched" not in shown and "IOSFODNN" not in shown and "[secret] has expired" in shown
+    assert " ".join(it % "[secret]" for it in pairs) in shown and "END PRIVATE KEY" in shown
+
+
+def test_the_credentials_of_the_pods_own_secret_are_masked_however_short(plugin, api, namespace):
+    data = {"db-password": "x7Qz!", "ADMIN_PASSWORD": "48151623", "value": "42", "port": "5432"}
+    api.apply(CREDENTIALS | {"stringData": data})
+    names = dict(zip(["A", "B", "PIN", "PORT"], data, strict=True))
+    env = [{"name": n, "valueFrom": {"secretKeyRef": {"name": "credentials", "key": k}}} for n, k in names.items()]
+    shown = shown_log(plugin, leaky("echo tried $A, $B and $PIN at $PORT", *env), namespace)
+    assert shown == f"{OUTPUT}  log:   tried [secret], [secret] and [secret] at 5432"

@@ -162,3 +162,81 @@ def test_the_credentials_of_the_kubeconfig_are_masked(sandbox, deployer):
     settings = sandbox.plugin().resource(config_map() | {"metadata": {"name": "a", "labels": {"a": f"{token[-30:]}!"}}})
     said = all_said(settings, settings.create)
     assert "[secret]" in said and token[-30:] not in said
+
+
+def test_a_credential_in_a_controllers_status_is_masked(sandbox, plugin, namespace):
+    sandbox.own(definition(f"{namespace}.test"))
+    status = {"conditions": [{"type": "Ready", "status": "False", "message": "no login for app:{}@tcp(db)"}]}
+    widget = of_kind(f"{namespace}.test/v1/Widget", "a", status=json.loads(json.dumps(status).replace("{}", CANARY)))
+    widget["metadata"]["annotations"] = {"pulumi.com/await": "true"}
+    eventually(lambda: sandbox.api.serves(f"{namespace}.test/v1/Widget"))
+    resource = plugin.resource(widget)
+    said = all_said(resource, resource.create, timeout=1)
+    assert "no login for app:[secret]@tcp(db)" in said and CANARY not in said
+
+
+def test_another_stacks_credentials_are_marked_by_their_names(plugin, api, namespace):
+    env = [{"name": "DB_PASSWORD", "value": "48151623"}, {"name": "DB_HOST", "value": "db"}]
+    api.apply(deployment(replicas=0, env=env, args=["--token", CANARY]))
+    patch = plugin.resource(LABEL, "label", PATCH)
+    got = plugin.call("Read", id=f"{namespace}/web", urn=urn("kubernetes:apps/v1:Deployment", "got"), inputs={})
+    for answer in (patch.create().outputs, patch.preview(), patch.refresh().outputs, got):
+        whole, plain = json.dumps(answer), json.dumps(exposed(answer))
+        assert all(it in whole and it not in plain for it in ("48151623", CANARY)), plain
+    assert exposed(patch.outputs["metadata"]) == patch.outputs["metadata"] and "DB_HOST" in json.dumps(exposed(got))
+    assert patch.diff()["changes"] == "DIFF_NONE"
+
+
+@pytest.mark.parametrize("server_side", [True, False])
+def test_a_credential_that_the_program_gives_in_plain_text_stays_plain(sandbox, server_side):
+    web = deployment(replicas=0, env=[{"name": "DB_PASSWORD", "value": CANARY}], args=["--password=hunter2"])
+    made = sandbox.plugin(enableServerSideApply=server_side).create(web).refresh()
+    assert exposed([made.inputs, made.outputs]) == [made.inputs, made.outputs]
+
+
+LOOKUP = "(lookup `v1` `Secret` .Release.Namespace `foreign`)"
+
+
+@pytest.mark.parametrize(
+    "found",
+    [f"{LOOKUP} | dig `data` `key` `` | b64dec", f"{LOOKUP}.data.key | b64dec"],
+    ids=["optional", "required"],
+)
+def test_what_a_chart_reads_from_a_secret_is_marked(sandbox, plugin, api, found):
+    api.apply(of_kind("v1/Secret", "foreign", stringData={"key": CANARY}))
+    data = {"url": f"db://app/{{{{ {found} }}}}", "mode": "{{ .Values.mode }}", "roll": "{{ randAlpha 9 }}"}
+    write_chart(sandbox.directory / "chart", [config_map(**data), service()])
+    made = construct(plugin, CHART, {"chart": "chart", "values": {"mode": "fast"}})
+    assert [key for key, value in made["settings"]["data"].items() if is_secret(value)] == ["url"]
+    assert exposed(made["web"]) == made["web"]
+    outputs = plugin.create(made["settings"]).outputs
+    assert CANARY in json.dumps(outputs) and CANARY not in json.dumps(exposed(outputs))
+
+
+def test_the_preview_of_a_release_hides_what_it_no_longer_looks_up(sandbox, plugin, api):
+    api.apply(of_kind("v1/Secret", "foreign", stringData={"key": "battery-staple"}))
+    found = f"{{{{ {LOOKUP}.data.key | b64dec }}}}"
+    chart = write_chart(sandbox.directory / "chart", config_map(url=found, gone=found, mode="slow"))
+    shop = plugin.create({"name": "shop", "chart": "./chart"}, "shop", RELEASE)
+    write_chart(chart, config_map(url="none", mode="fast"))
+    shop.preview()
+    said = "\n".join(message.text for message in shop.messages)
+    assert "battery" not in said and "- data.gone: [looked up]" in said and "data.mode: slow => fast" in said
+
+
+def test_the_credentials_of_a_v3_chart_are_marked_by_their_names(sandbox, stack):
+    data = {"login": "app/{{ .Values.auth.password }}", "pin": "{{ .Values.pin }}", "mode": "{{ .Values.mode }}"}
+    chart = write_chart(sandbox.directory / "chart", config_map(**data))
+    program = """
+        values = {"auth": {"password": pulumi.Output.secret(password)}, "pin": "x7Qz!", "mode": "fast"}
+        k8s.helm.v3.Chart("shop", k8s.helm.v3.LocalChartOpts(path=chart, namespace=namespace, values=values))
+    """
+    given = {"chart": str(chart), "namespace": sandbox.namespace}
+    stack.program(program, password=CANARY, **given).up()
+    assert stack.preview().steps == []
+    shown = stack.program(program, password=f"new-{CANARY}", **given).preview("--diff")
+    assert shown.steps and "login" in shown.output
+    for text in (shown.output, stack.checkpoint.read_text()):
+        assert CANARY not in text and "x7Qz!" not in text
+    [settings] = [it for it in stack.state() if it["type"].endswith(":ConfigMap")]
+    assert settings["outputs"]["data"]["mode"] == "fast"

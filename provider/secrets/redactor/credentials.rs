@@ -1,6 +1,4 @@
-//! Tells a credential by its name or its shape.
-
-use std::ops::Range;
+//! Which parts of a value that is secret already are worth a search. This is laxer than `shapes`, which judges any text.
 
 /// Parts of the names that credentials go by.
 const NAMES: [&str; 8] = ["auth", "credential", "key", "pass", "pwd", "secret", "sig", "token"];
@@ -26,21 +24,4 @@ pub fn looks_like_credential(text: &str) -> bool {
 pub fn entries(text: &str) -> impl Iterator<Item = &str> {
     let pairs = text.split(['\n', ',', ';', '&', '{', '}']).filter_map(|entry| entry.split_once([':', '=']));
     pairs.filter(|(name, _)| is_credential_name(name)).map(|(_, value)| value.trim().trim_matches(['"', '\'']))
-}
-
-/// What is a secret wherever it comes from: a URL's password or signature, and a JSON Web Token.
-pub fn evident(text: &str) -> Vec<Range<usize>> {
-    let mut found = Vec::new();
-    for after_scheme in text.split("://").skip(1) {
-        let url = after_scheme.split(|it: char| "\"\\".contains(it) || it.is_whitespace()).next().unwrap_or_default();
-        found.extend(url.split('/').next().and_then(|it| Some(it.rsplit_once('@')?.0.split_once(':')?.1)));
-        let query = url.split_once('?').map_or("", |parts| parts.1).trim_end_matches([':', ',', '.', ')', '\'']);
-        let parameters = query.split('&').filter_map(|parameter| parameter.split_once('='));
-        found.extend(parameters.filter(|(name, _)| is_credential_name(name)).map(|(_, value)| value));
-    }
-    let words = text.split(|it: char| !(it.is_ascii_alphanumeric() || "-_.".contains(it)));
-    // An escape such as `\x1b[1m` leaves its letter before the word.
-    found.extend(words.filter_map(|word| word.get(word.find("eyJ")?..)).filter(|word| word.matches('.').count() >= 2));
-    let offset = |part: &str| part.as_ptr().addr() - text.as_ptr().addr();
-    found.into_iter().filter(|part| !part.is_empty()).map(|part| offset(part)..offset(part) + part.len()).collect()
 }

@@ -54,6 +54,7 @@ pub enum Role {
     Field,
     /// A short secret with a word next to it, as outside text had it.
     Foreign,
+    Inferred,
 }
 
 #[derive(Default)]
@@ -224,6 +225,7 @@ impl Folded {
             Role::FromFile => 3,
             Role::Field => 4,
             Role::Foreign => 11,
+            Role::Inferred => 12,
             Role::First(strength) => 5 + strength as u64,
             Role::Last(strength) => 8 + strength as u64,
         };

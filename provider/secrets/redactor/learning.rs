@@ -8,7 +8,10 @@ use super::{
     credentials::{self, is_credential_name, looks_like_credential},
     index::{DISTINCT, Index, PIECE, Role, Strength},
 };
-use crate::property::value;
+use crate::{
+    property::value,
+    secrets::{fields, shapes},
+};
 
 /// From here on, Helm prints a number with an exponent.
 const LEAST_WITH_EXPONENT: f64 = 1e6;
@@ -23,6 +26,12 @@ impl Redactor {
     pub fn add_inherited(&self, key: &str, secret: &str) {
         let is_credential = (is_credential_name(key) && key != "key") || looks_like_credential(secret);
         learn(&mut self.0.write(), secret, if is_credential { Strength::Credential } else { Strength::Inherited });
+    }
+
+    /// The credentials in a field that nobody has marked: all of it, or the parts that are evidently so.
+    pub fn add_credentials_of(&self, name: &str, text: &str) {
+        let whole = fields::is_credential(name, text).then_some(0..text.len());
+        shapes::evident(text).into_iter().chain(whole).for_each(|span| self.add_inherited("password", &text[span]));
     }
 
     /// Every string below a key whose whole value is secret.
@@ -106,7 +115,8 @@ fn learn(index: &mut Index, secret: &str, strength: Strength) {
         // Longer lines are found as pieces.
         let lines = text.lines().map(str::trim).filter(|line| line.len() < PIECE && !line.contains([':', '=']));
         lines.filter(|it| is_worth_a_search(it)).for_each(|line| index.insert(line, Strength::Inherited));
-        let inner = credentials::evident(text).into_iter().map(|span| &text[span]).chain(credentials::entries(text));
+        let inner =
+            shapes::in_urls_and_tokens(text).into_iter().map(|span| &text[span]).chain(credentials::entries(text));
         inner.filter(|it| is_worth_a_search(it)).for_each(|part| index.insert(part, Strength::Credential));
     }
 }

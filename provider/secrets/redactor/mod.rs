@@ -17,6 +17,7 @@ use index::{DISTINCT, Index, Match, PIECE, Role, Strength};
 use parking_lot::RwLock;
 use serde_json::Value;
 
+use super::shapes;
 use crate::property::value;
 
 const MASK: &str = "[secret]";
@@ -64,9 +65,11 @@ impl Redactor {
         }
     }
 
-    /// Replaces each secret in a message with `[secret]`, unless it is a count of ours.
+    /// Replaces each secret in a message with `[secret]`, unless it is a count of ours, and whatever has the shape of one.
     pub fn mask(&self, text: &str) -> String {
-        self.mask_unless(text, |found| context::is_count(&self.0.read(), text, found))
+        let mut found = self.find(text);
+        found.retain(|found| !context::is_count(&self.0.read(), text, found));
+        masked(text, found)
     }
 
     /// Whether any secret could pass for a count.
@@ -86,24 +89,20 @@ impl Redactor {
 
     /// Masks a text in which no word is ours, such as a log.
     pub fn mask_foreign(&self, text: &str) -> String {
-        // What is a password in one line is one in the next.
-        credentials::evident(text).into_iter().for_each(|span| self.add_inherited("password", &text[span]));
-        self.mask_unless(text, |_| false)
+        self.mask_foreign_with(text, &Self::default())
     }
 
-    fn mask_unless(&self, text: &str, is_ours: impl Fn(&Match) -> bool) -> String {
-        let found = self.find(text).into_iter().filter(|found| !is_ours(found));
-        let mut spans: Vec<_> = found.map(|it| trimmed(text, it.span)).chain(credentials::evident(text)).collect();
-        spans.sort_by_key(|span| span.start);
-        let (mut masked, mut done) = (String::new(), 0);
-        for span in spans.into_iter().filter(|span| !span.is_empty()) {
-            if span.start >= done {
-                masked.push_str(&text[done..span.start]);
-                masked.push_str(MASK);
-            }
-            done = done.max(span.end);
-        }
-        masked + &text[done..]
+    /// The same, with secrets that hold for this text alone. It adds those that the text itself gives away.
+    pub fn mask_foreign_with(&self, text: &str, own: &Self) -> String {
+        // What is a password in one line is one in the next.
+        shapes::in_urls_and_tokens(text).into_iter().for_each(|span| self.add_inherited("password", &text[span]));
+        let evident = shapes::evident(text).into_iter().map(|span| &text[span]);
+        evident.filter(|it| credentials::looks_like_credential(it)).for_each(|it| own.add_inherited("password", it));
+        let index = self.0.read();
+        let mut found = decoding::find(&index, text);
+        found.extend(decoding::find(&own.0.read(), text));
+        found.retain(|found| !context::is_name(&index, text, found));
+        masked(text, found)
     }
 
     fn find(&self, text: &str) -> Vec<Match> {
@@ -181,6 +180,33 @@ impl Redactor {
     pub fn has_field(&self, field: &str) -> bool {
         self.0.read().has(Role::Field, field)
     }
+
+    /// Remembers that a field of a chart's object is secret, although the program has not said so.
+    pub fn add_inferred(&self, name: &str, text: &str) {
+        ["", &format!("{name}={text}")].iter().for_each(|it| self.0.write().note(Role::Inferred, it));
+    }
+
+    pub fn has_inferred(&self) -> bool {
+        self.0.read().has(Role::Inferred, "")
+    }
+
+    pub fn is_inferred(&self, name: &str, text: &str) -> bool {
+        self.0.read().has(Role::Inferred, &format!("{name}={text}"))
+    }
+}
+
+fn masked(text: &str, found: Vec<Match>) -> String {
+    let mut spans: Vec<_> = found.into_iter().map(|it| trimmed(text, it.span)).chain(shapes::likely(text)).collect();
+    spans.sort_by_key(|span| span.start);
+    let (mut masked, mut done) = (String::new(), 0);
+    for span in spans.into_iter().filter(|span| !span.is_empty()) {
+        if span.start >= done {
+            masked.push_str(&text[done..span.start]);
+            masked.push_str(MASK);
+        }
+        done = done.max(span.end);
+    }
+    masked + &text[done..]
 }
 
 fn is_letters(text: &str) -> bool {
