@@ -26,7 +26,9 @@ class Measure:
 
     @property
     def subject(self) -> str:
-        return {"MB": "size", "CPU-s": "CPU", "requests": "requests", "watches": "watches"}.get(self.unit, "time")
+        if "CPU" in self.unit:
+            return "CPU"
+        return {"MB": "size", "requests": "requests", "watches": "watches"}.get(self.unit, "time")
 
 
 type Lines = Iterator[tuple[str, list[Measure]]]
@@ -65,7 +67,8 @@ def count_in(rows: dict[str, Figures]) -> int:
 
 def objects(rows: dict[str, Figures]) -> Lines:
     count, unchanged = count_in(rows), step(rows, "no-change up")
-    yield f"{count} objects: no-change up", [wall(unchanged), requests(unchanged, 0)]
+    # The cluster's identity, and the metadata of the Deployments, ConfigMaps and Secrets.
+    yield f"{count} objects: no-change up", [wall(unchanged), requests(unchanged, 4)]
     targets = {
         "create": (1.2, 1),
         "label update": (1.3, 2),
@@ -91,6 +94,13 @@ def start(rows: dict[str, Figures]) -> Lines:
     (starting, until_port), (size, binary) = rows.items()
     yield starting, [Measure(wall(until_port).value * 1000, "ms", 5)]
     yield size, [memory(binary, 20)]
+
+
+def providers(rows: dict[str, Figures]) -> Lines:
+    few, few_warned, many, many_warned = rows.items()
+    for (work, large), (base, small) in [(many, few), (many_warned, few_warned)]:
+        times = Measure(cpu(large).value / cpu(small).value, f"× the CPU of {base.split()[0]}", 12)
+        yield work, [times, memory(large, 25)]
 
 
 def each_row(measures: Callable[[Figures], list[Measure]]) -> Callable[[dict[str, Figures]], Lines]:
@@ -125,6 +135,7 @@ def lines(results: Results, go: Results) -> Lines:
         "one": one_config_map,
         "objects": objects,
         "checks": checks,
+        "providers": providers,
         "services": each_row(lambda it: [wall(it), Measure(it.lag or 0, "s after the last ready endpoint", 0.5)]),
         "crowd": each_row(lambda it: [memory(it, 25)]),
         "waits": each_row(lambda it: [memory(it, 30), watches(it, 10)]),
