@@ -115,7 +115,7 @@ pub(super) async fn gather(
     }
     for manifest in &mut manifests {
         manifest.mark(&secrets);
-        lookups.iter().for_each(|lookups| inferred::mark(lookups, manifest));
+        lookups.iter().for_each(|lookups| inferred::mark(lookups, manifest, &call.reporter.secrets()));
         match manifest.object.annotation(RESOURCE_POLICY).map(|policy| policy.trim().to_lowercase()).as_deref() {
             Some("keep") => manifest.retain_on_delete = true,
             Some(other) => call.reporter.warn(format!("Unsupported Helm resource policy {other:?}")),

@@ -74,16 +74,16 @@ pub(super) async fn lookups(
     Ok(Some(lookups))
 }
 
-pub(super) fn mark(lookups: &Lookups, manifest: &mut Manifest) {
+pub(super) fn mark(lookups: &Lookups, manifest: &mut Manifest, run: &Redactor) {
     let mut marked = manifest.object.value().clone();
     manifest.secrets.apply_exactly(&mut marked);
-    lookups.mark(&mut marked);
+    lookups.mark(&mut marked, run);
     manifest.secrets = Secrets::of(&marked);
 }
 
 fn marks(lookups: &Lookups, object: &Object) -> Secrets {
     let mut marked = object.value().clone();
-    lookups.mark(&mut marked);
+    lookups.mark(&mut marked, &Redactor::default());
     Secrets::of(&marked)
 }
 

@@ -82,6 +82,17 @@ impl Secrets {
         }
     }
 
+    /// The marks that `other` does not have in the very same place.
+    pub fn without(&self, other: &Self) -> Self {
+        match (self, other) {
+            _ if self == other => Self::None,
+            (Self::Fields(fields), Self::Fields(_)) => {
+                Self::of_fields(fields.iter().map(|(key, marks)| (key, marks.without(other.field(key)))))
+            }
+            _ => self.clone(),
+        }
+    }
+
     pub fn union(self, other: Self) -> Self {
         match (self, other) {
             (Self::None, marks) | (marks, Self::None) => marks,

@@ -25,6 +25,8 @@ use crate::{
 pub async fn diff(provider: &Provider, call: &Call, request: DiffRequest) -> Result<Diff, Failure> {
     let (state, mut inputs) = (State::new(request.state), Inputs::new(request.news));
     Box::pin(dropped_fields::check_change(provider, call, &state, &mut inputs.object)).await?;
+    // A mark that the program has not asked for is no reason for an update. The next one or a refresh stores it.
+    inputs.secrets = inputs.secrets.without(&call.reporter.secrets().inferred_marks(inputs.object.value()));
     let is_patch = inputs.is_patch(&call.urn);
     let (stored, new) = (state.live.reference(), inputs.object.reference());
     let keeps_name = !inputs.object.flag(AUTONAMED) && new.id() == stored.id();

@@ -108,18 +108,24 @@ pub struct Lookups {
 }
 
 impl Lookups {
-    pub fn mark(&self, object: &mut Value) {
+    pub fn mark(&self, object: &mut Value, run: &Redactor) {
         let [kind, own_name] = [&object["kind"], &object["metadata"]["name"]].map(|it| text(it).to_owned());
         fields::mark(object, &mut |name, text| {
-            if text.is_empty() || self.blind.texts.contains(text) || name.to_ascii_lowercase().contains("checksum") {
-                false
-            } else if self.again.as_ref().is_some_and(|again| !again.texts.contains(text)) {
-                self.own.is_copied_in(text)
-            } else {
-                self.blind.places.contains(&place(&kind, &own_name, name))
-                    || !self.sources.explain(text)
-                    || fields::holds_credential(name, text)
+            let is_looked_up =
+                if text.is_empty() || self.blind.texts.contains(text) || name.to_ascii_lowercase().contains("checksum")
+                {
+                    false
+                } else if self.again.as_ref().is_some_and(|again| !again.texts.contains(text)) {
+                    self.own.is_copied_in(text)
+                } else {
+                    self.blind.places.contains(&place(&kind, &own_name, name))
+                        || !self.sources.explain(text)
+                        || fields::holds_credential(name, text)
+                };
+            if is_looked_up {
+                run.add_looked_up(name, text);
             }
+            is_looked_up
         });
     }
 }
@@ -152,7 +158,8 @@ mod tests {
             let mut again = data.clone();
             again["roll"] = "Qp07L".into();
             let mut object = settings(data);
-            Lookups { sources, blind, again: Some(fields(again)), own: Redactor::default() }.mark(&mut object);
+            Lookups { sources, blind, again: Some(fields(again)), own: Redactor::default() }
+                .mark(&mut object, &Redactor::default());
             object["data"].take()
         };
         let data = json!({"mode": "fast", "roll": "Zx81k", "user": "admin", "url": "user:4711"});

@@ -4,7 +4,7 @@ import json
 
 from charts import write_files
 from harness import config_map
-from harness.takeover import Takeover, read_lines
+from harness.takeover import Takeover, read_lines, writes
 from harness.values import SIGNATURE
 
 
@@ -43,7 +43,9 @@ def test_manifests(sandbox):
     taken.stack.up("--expect-no-changes")
     recorded = children(read_lines(taken.recording / "state.jsonl"))
     assert len(recorded) == 6 and children(taken.stack.state(show_secrets=True)) == recorded
-    taken.assert_recorded_changes()
+    taken.use("program-2.py")
+    # The Go provider deleted the named ConfigMap, and made it again.
+    assert writes(taken.stack.up()) == taken.recorded_changes | {"yaml-v2/extra": ["update"]}
     assert taken.api.get("ConfigMap", "extra")["data"] == {"mode": "two"}
 
 
@@ -89,4 +91,5 @@ def test_a_release(sandbox):
     for properties, own in [(expected, found), (expected["__inputs"], found["__inputs"])]:
         properties["values"]["tag"] = "2"
         assert own.pop("checksum").startswith("sha256:")
+    assert found.pop("__cluster")["uid"] == taken.api.get("Namespace", "kube-system")["metadata"]["uid"]
     assert found == expected

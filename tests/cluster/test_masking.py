@@ -7,6 +7,7 @@ import pytest
 from charts import BOTH_HELMS, CHART, RELEASE, construct, job, write_chart
 from harness import RpcFailure, background, config_map, deployment, eventually, is_secret, secret, service
 from harness.manifests import definition, of_kind
+from harness.paths import GO_PROVIDER, PROVIDER
 from harness.plugin import urn
 from harness.values import exposed
 
@@ -240,3 +241,22 @@ def test_the_credentials_of_a_v3_chart_are_marked_by_their_names(sandbox, stack)
         assert CANARY not in text and "x7Qz!" not in text
     [settings] = [it for it in stack.state() if it["type"].endswith(":ConfigMap")]
     assert settings["outputs"]["data"]["mode"] == "fast"
+
+
+@pytest.mark.go_provider
+def test_marks_that_the_program_has_not_asked_for_plan_nothing_after_a_switch(sandbox, stack, api):
+    api.apply(of_kind("v1/Secret", "foreign", stringData={"key": f"found-{CANARY}"}))
+    for name, value in [("old", "{{ .Values.password }}"), ("new", f"{{{{ {LOOKUP}.data.key | b64dec }}}}")]:
+        web = deployment(name, replicas=0, env=[{"name": "LOGIN", "value": value}])
+        write_chart(stack.directory / name, [config_map(name, login=value), web])
+    program = """
+        k8s.helm.v3.Chart("old", k8s.helm.v3.LocalChartOpts(path="old", namespace=namespace, values=values))
+        k8s.helm.v4.Chart("new", chart="./new", namespace=namespace)
+    """
+    stack.program(program, namespace=sandbox.namespace, values={"password": f"given-{CANARY}"})
+    stack.under(GO_PROVIDER).up()
+    assert all(f"{it}-{CANARY}" in stack.checkpoint.read_text() for it in ("found", "given"))
+    stack.under(PROVIDER).up("--expect-no-changes")
+    stack.refresh()
+    assert CANARY not in stack.checkpoint.read_text()
+    stack.preview("--expect-no-changes")

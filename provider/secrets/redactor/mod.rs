@@ -18,7 +18,7 @@ use parking_lot::RwLock;
 use serde_json::Value;
 
 use super::shapes;
-use crate::property::value;
+use crate::property::{Secrets, value};
 
 const MASK: &str = "[secret]";
 
@@ -184,6 +184,23 @@ impl Redactor {
     /// Remembers that a field of a chart's object is secret, although the program has not said so.
     pub fn add_inferred(&self, name: &str, text: &str) {
         ["", &format!("{name}={text}")].iter().for_each(|it| self.0.write().note(Role::Inferred, it));
+    }
+
+    /// The same for a field that a chart has looked up. It can be an ordinary one in any other object.
+    pub fn add_looked_up(&self, name: &str, text: &str) {
+        self.add_inferred(&format!("lookup {name}"), text);
+    }
+
+    /// The marks of an object that come from either of these, and not from the program.
+    pub fn inferred_marks(&self, object: &Value) -> Secrets {
+        if !self.has_inferred() {
+            return Secrets::None;
+        }
+        let mut marked = object.clone();
+        super::fields::mark(&mut marked, &mut |name, text| {
+            self.is_inferred(name, text) || self.is_inferred(&format!("lookup {name}"), text)
+        });
+        Secrets::of(&marked)
     }
 
     pub fn has_inferred(&self) -> bool {
