@@ -122,7 +122,7 @@ def test_on_request_every_reader_of_a_changed_key_restarts_and_another_stacks_is
     settings.update(config_map(mode="two", other="same"))
     assert [restarts(api, name) for name in ("mounting", "reading", "unaffected", "elsewhere")] == [1, 1, 0, 0]
     assert "/elsewhere" not in settings.wait_for_message("These restart for the new data").text
-    assert "/elsewhere" in settings.wait_for_message("One of another stack is not restarted").text
+    assert "/elsewhere" in settings.wait_for_message("Any other is not restarted").text
 
 
 def test_the_older_settings_keep_their_meaning_and_the_advice_works_with_any_provider(sandbox, api):
