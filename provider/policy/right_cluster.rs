@@ -170,17 +170,17 @@ impl<'a> Guard<'a> {
     }
 
     async fn if_it_answers(&self, resource: &Met) -> Result<(), Failure> {
-        let Some(Writer { provider, call, .. }) = &self.writer else { return Ok(()) };
-        if provider.whereabouts.is_silent.load(Relaxed) {
+        let Some(writer @ Writer { provider, .. }) = &self.writer else { return Ok(()) };
+        let Some(cluster) = provider.cluster().ok().filter(|_| !provider.whereabouts.is_silent.load(Relaxed)) else {
             return Ok(());
-        }
-        match time::timeout(PREVIEW_PATIENCE, self.require_same(resource)).await {
+        };
+        // Without the call's reporter, its retries show no status line.
+        let writer = Some(Writer { cluster: cluster.clone(), ..writer.clone() });
+        let quiet = Self { writer, own: self.own.clone(), is_patch: self.is_patch };
+        match time::timeout(PREVIEW_PATIENCE, quiet.require_same(resource)).await {
             Ok(Ok(())) => {}
             Ok(Err(OperationError::Failed(refusal))) => return Err(refusal),
-            _ => {
-                provider.whereabouts.is_silent.store(true, Relaxed);
-                call.reporter.clear_status();
-            }
+            _ => provider.whereabouts.is_silent.store(true, Relaxed),
         }
         Ok(())
     }

@@ -147,5 +147,5 @@ def test_the_demo_shows_what_it_announces(sandbox, cluster):
     steps = {step.split()[0]: step for step in demo.stdout.split("\n==== ")[1:]}
     assert "warning" not in steps["Deploy"] + steps["Edit"] + steps["Repair"]
     assert "will not start" in steps["Misspell"] and 'has no key "PASWORD"' in steps["Misspell"]
-    assert "These restart for the new data" in steps["Edit"] and "At least 2 Pods were available" in steps["Edit"]
+    assert "its Pods restart, because" in steps["Edit"] and "At least 2 Pods were available" in steps["Edit"]
     assert "localhost/web:22" in steps["Roll"].partition("Diagnostics:")[2]

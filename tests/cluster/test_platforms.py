@@ -42,10 +42,13 @@ def test_many_slow_programs_run_with_few_descriptors(sandbox, limit):
 
 def test_without_a_shell_a_program_is_still_asked_to_end(sandbox, without_sh):
     started, asked = sandbox.directory / "started", sandbox.directory / "asked"
+    # Helm writes only under the sql driver. Its other commands do without a database here.
     helm = f"""
-    if [ "$1" != install ]; then exec {TOOLS / "bin/helm"} "$@"; fi
+    [ "$HELM_DRIVER" != sql ] || [ "$1" = install ] || HELM_DRIVER=secret
+    [ "$HELM_DRIVER" = sql ] || exec {TOOLS / "bin/helm"} "$@"
     trap 'touch {asked}; exit 1' TERM; touch {started}; sleep 600 & wait"""
-    plugin = sandbox.plugin(binary=without_sh, helmPath=str(script(sandbox.directory / "helm", helm, "/bin/bash")))
+    path = str(script(sandbox.directory / "helm", helm, "/bin/bash"))
+    plugin = sandbox.plugin(binary=without_sh, helmPath=path, helmReleaseSettings={"driver": "sql"})
     write_chart(sandbox.directory / "chart", config_map())
     release = plugin.resource({"name": "shop", "chart": "./chart"}, "shop", "kubernetes:helm.sh/v3:Release")
     creating = background(release.create)

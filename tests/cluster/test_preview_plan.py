@@ -194,7 +194,9 @@ def test_what_the_program_takes_from_a_workload(current, deployer, api):
     deployer.forget_requests()
     assert current.preview("--expect-no-changes").warnings() == ""
     assert current.preview("--target", current.resources()["web"]["urn"]).warnings() == ""
-    assert deployer.requests() == []
+    # Only what a Diff lists to find the write of a killed run.
+    listed = sorted((it.verb, it.resource) for it in deployer.requests())
+    assert listed == [("list", "configmaps"), ("list", "deployments"), ("list", "deployments")]
 
     renamed = current.manifests(program | {"settings": config_map(address="db")}).preview()
     assert 'web will not start new Pods: ConfigMap "settings" has no key "url"' in renamed.warnings("web")

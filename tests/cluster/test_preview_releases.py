@@ -151,15 +151,15 @@ def test_a_field_that_the_crd_lacks(sandbox, plugin, api, namespace):
     def widget(name, field):
         return manifest(f"{namespace}.test/v1", "Widget", name, spec={field: 1})
 
-    [warning] = preview(plugin, widget("plain", "sise"))
-    assert 'unknown field "spec.sise"' in warning
-    assert sandbox.plugin().create(widget("plain", "sise")).outputs["spec"] == {}
+    with pytest.raises(RpcFailure, match=r'unknown field spec.sise \(did you mean "size"'):
+        preview(plugin, widget("plain", "sise"))
+    assert sandbox.plugin(rejectUnknownResources=False).create(widget("plain", "sise")).outputs["spec"] == {}
     assert preview(sandbox.plugin(), widget("sound", "size")) == []
 
     shop = release(plugin)
     [warning] = foreseen(sandbox, shop, widget("charted", "sise"))
     assert 'may not be as meant: its CRD has no field "spec.sise"' in warning
-    with pytest.raises(RpcFailure, match='would drop part of it.*\n.*"spec.sise"'):
+    with pytest.raises(RpcFailure, match="would drop part of it.*\n.*unknown field spec.sise"):
         shop.create()
     assert foreseen(sandbox, shop, widget("charted", "size")) == []
     shop.update()

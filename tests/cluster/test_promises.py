@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from charts import CHART, construct, hook, invoke, job, write_chart, write_files
+from charts import CHART, RELEASE, construct, hook, invoke, job, write_chart, write_files
 from harness import PROVIDER, RpcFailure, config_map, deployment, eventually, service
 from harness.manifests import definition, of_kind
 from harness.paths import ROOT, TOOLS
@@ -226,7 +226,7 @@ def test_the_settings_for_a_cluster_that_is_gone(sandbox, plugin, deployer):
     assert "replaces" not in plugin.call("DiffConfig", urn=PROVIDER_URN, olds=olds, news=news)
 
 
-def test_helms_settings_reach_helm(sandbox):
+def test_helms_settings_take_effect(sandbox, api):
     names = {
         "driver": ("DRIVER", "HELM_DRIVER", "configmap"),
         "pluginsPath": ("PLUGINS_PATH", "HELM_PLUGINS", "my-plugins"),
@@ -240,10 +240,14 @@ def test_helms_settings_reach_helm(sandbox):
     path = {"PATH": f"{sandbox.directory / 'bin'}:/usr/bin:/bin"}
     by_keys = sandbox.plugin(env=path, helmReleaseSettings={key: value for key, (_, _, value) in names.items()})
     by_variables = sandbox.plugin(env=path | {f"PULUMI_K8S_HELM_{own}": value for own, _, value in names.values()})
+    passed = {f"{variable}={value}" for key, (_, variable, value) in names.items() if key != "driver"}
     for plugin in (by_keys, by_variables):
         construct(plugin, CHART, {"chart": "chart"})
         seen = sandbox.directory / "seen"
-        assert {f"{variable}={value}" for _, variable, value in names.values()} <= set(seen.read_text().splitlines())
+        assert passed <= set(seen.read_text().splitlines())
+        shop = plugin.create({"name": "shop", "chart": "./chart"}, "shop", RELEASE)
+        assert api.get("ConfigMap", "sh.helm.release.v1.shop.v1")
+        shop.delete()
         seen.unlink()
 
 

@@ -34,6 +34,7 @@ def test_typed_resources(sandbox):
         "kubernetes:apps/v1:Deployment"
     ]
     assert any([it.get("outputs", {}).pop("__wholeInputs", None) for it in state])
+    assert any([it.get("outputs", {}).pop("__cluster", None) for it in state])
     assert shapes(state) == recorded
 
 
@@ -112,9 +113,12 @@ def test_rendered_yaml(sandbox):
 
 
 @pytest.mark.parametrize("calls", sorted(RECORDINGS.glob("*/calls.jsonl")), ids=lambda path: path.parent.name)
-def test_check_and_diff_answer_as_recorded(sandbox, calls):
+def test_check_and_diff_answer_as_recorded(sandbox, api, calls):
     server_side = calls.parent.name != "client-side-apply"
-    plugin = sandbox.plugin(namespace="default", enableServerSideApply=server_side, rollOnConfigChange=False)
+    # The recorded objects were in another cluster.
+    here = api.get("Namespace", "kube-system")["metadata"]["uid"]
+    settings = {"enableServerSideApply": server_side, "rollOnConfigChange": False, "acceptCluster": here}
+    plugin = sandbox.plugin(namespace="default", **settings)
     for call in read_lines(calls):
         request, recorded = call["request"], call["response"]
         try:
