@@ -67,8 +67,8 @@ def count_in(rows: dict[str, Figures]) -> int:
 
 def objects(rows: dict[str, Figures]) -> Lines:
     count, unchanged = count_in(rows), step(rows, "no-change up")
-    # The cluster's identity, and the metadata of the Deployments, ConfigMaps and Secrets.
-    yield f"{count} objects: no-change up", [wall(unchanged), requests(unchanged, 4)]
+    # The metadata of the Deployments, the ConfigMaps and the Secrets, for the write of a killed run.
+    yield f"{count} objects: no-change up", [wall(unchanged), requests(unchanged, 3)]
     targets = {
         "create": (1.2, 1),
         "label update": (1.3, 2),
