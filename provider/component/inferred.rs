@@ -52,7 +52,7 @@ pub(super) async fn lookups(
         return Ok(None);
     }
     let mut sources = Sources::default();
-    template.chart.files()?.iter().for_each(|file| sources.add(&String::from_utf8_lossy(&file.content)));
+    template.chart.contents_of_files()?.iter().for_each(|file| sources.add(&String::from_utf8_lossy(file)));
     sources.add_values(template.values);
     if !sources.may_read_secrets() {
         return Ok(None);

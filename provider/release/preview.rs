@@ -21,7 +21,6 @@ use crate::{
         preview::{Contents, Preview},
         record::{self, Record},
     },
-    secrets::lookup::Sources,
 };
 
 /// `state` is empty for an install. Of what is wrong with the chart, only what is certain to fail the update is an
@@ -110,22 +109,9 @@ async fn render(next: &Next<'_>, coming_apis: Vec<String>) -> Result<Preview, Er
             preview.again = Some(next.render().await?.into());
         }
         preview.blind = next.render_blind().await.map(Contents::from);
-        preview.old_sources = old_sources(next)?;
+        preview.old_sources = next.history.sources(next.may_look_up(), || next.chart.contents_of_files())?;
     }
     Ok(preview)
-}
-
-/// `None` if the base has read no Secret.
-fn old_sources(next: &Next<'_>) -> Result<Option<Sources>, Error> {
-    let mut sources = Sources::default();
-    next.history.base.iter().for_each(|record| record.add_sources_to(&mut sources));
-    // A subchart need not be declared, and the new chart is then the only sign of it.
-    if !sources.may_read_secrets() && !next.may_look_up() {
-        return Ok(None);
-    }
-    next.chart.files()?.iter().for_each(|file| sources.add(&String::from_utf8_lossy(&file.content)));
-    sources.add("Helm");
-    Ok(sources.may_read_secrets().then_some(sources))
 }
 
 fn text(next: &Next<'_>, preview: &Preview, state: &Properties) -> String {

@@ -10,8 +10,7 @@ use crate::{
     helm::{Chart, Dependencies, Options, Repository, chart::locate},
     property::Properties,
     provider::Provider,
-    revision::hook::Action,
-    revision::record::Record,
+    revision::{hook::Action, record::Record},
 };
 
 pub const DEFAULT_TIMEOUT_SECONDS: u64 = 300;

@@ -44,6 +44,10 @@ impl Chart {
         Ok(files)
     }
 
+    pub fn contents_of_files(&self) -> Result<Vec<Vec<u8>>, Error> {
+        Ok(self.files()?.into_iter().map(|file| file.content).collect())
+    }
+
     /// Helm would render the version that is there.
     pub fn require_current_dependencies(&self) -> Result<(), super::Error> {
         if self.outdated.is_empty() { Ok(()) } else { Err(super::Error::Dependencies(self.outdated.join(", "))) }

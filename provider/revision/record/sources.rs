@@ -5,6 +5,7 @@ use base64::prelude::*;
 use super::Record;
 use crate::{
     object::json::{items, text},
+    revision::history::History,
     secrets::lookup::Sources,
 };
 
@@ -21,5 +22,24 @@ impl Record {
         if !items(&chart["metadata"]["dependencies"]).is_empty() {
             sources.add_unknown();
         }
+    }
+}
+
+impl History {
+    /// `None` if the base has read no Secret. `files` are those of the new chart.
+    pub fn sources<E>(
+        &self,
+        may_look_up: bool,
+        files: impl FnOnce() -> Result<Vec<Vec<u8>>, E>,
+    ) -> Result<Option<Sources>, E> {
+        let mut sources = Sources::default();
+        self.base.iter().for_each(|record| record.add_sources_to(&mut sources));
+        // A subchart need not be declared, and the new chart is then the only sign of it.
+        if !sources.may_read_secrets() && !may_look_up {
+            return Ok(None);
+        }
+        files()?.iter().for_each(|file| sources.add(&String::from_utf8_lossy(file)));
+        sources.add("Helm");
+        Ok(sources.may_read_secrets().then_some(sources))
     }
 }
