@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use super::{Forecast, about};
+use super::{Code, Forecast, about};
 use crate::{
     diagnosis::units,
     object::{Object, template},
@@ -11,15 +11,15 @@ use crate::{
 
 pub(super) fn of_workload(workload: &Object) -> Vec<Forecast> {
     let spec = template::spec(workload);
-    let mut found = about(workload, "start", units::memory(spec));
+    let mut found = about(workload, Code::UnitSlip, "start", units::memory(spec));
     for container in template::containers(spec) {
         // The kubelet evicts it at its next look, by which time a short Job may be done.
         let eviction = units::slip_of(container, "ephemeral-storage", "limit");
-        found.extend(about(workload, "keep running", eviction.map(doubtful)));
+        found.extend(about(workload, Code::UnitSlip, "keep running", eviction.map(doubtful)));
         for resource in ["memory", "ephemeral-storage"] {
             let is_alone = units::slip_of(container, resource, "limit").is_none();
             let request = units::slip_of(container, resource, "request").filter(|_| is_alone);
-            found.extend(about(workload, "run as meant", request.map(doubtful)));
+            found.extend(about(workload, Code::UnitSlip, "run as meant", request.map(doubtful)));
         }
     }
     let templates = workload.list_at("/spec/volumeClaimTemplates").iter();
@@ -30,7 +30,7 @@ pub(super) fn of_workload(workload: &Object) -> Vec<Forecast> {
 /// Such a claim is bound, to the smallest volume that there is.
 pub(super) fn of_claim(subject: &Object, claim: &Value) -> Vec<Forecast> {
     let slip = units::slip(&claim["spec"]["resources"]["requests"]["storage"], "the storage request");
-    about(subject, "get the storage that was meant", slip.map(doubtful))
+    about(subject, Code::UnitSlip, "get the storage that was meant", slip.map(doubtful))
 }
 
 fn doubtful(finding: Finding) -> Finding {

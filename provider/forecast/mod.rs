@@ -5,7 +5,9 @@
 
 mod admission;
 mod amounts;
+mod code;
 mod hooks;
+mod outcome;
 mod planned;
 mod planned_cluster;
 mod pod_security;
@@ -21,43 +23,20 @@ mod tests;
 mod trim;
 mod wiring;
 
-use std::{collections::HashSet, fmt};
+use std::collections::HashSet;
 
 pub use admission::{Trial, TrialPod};
+pub use code::Code;
+pub use outcome::{Forecast, Proof, Unseen, unchecked_summary};
 pub use planned::{Change, Planned};
 pub use planned_cluster::PlannedCluster;
 pub use trim::trim;
 
 use crate::{
     diagnosis::scheduling::placement,
-    object::{Object, ObjectRef, template, watch::Lookup},
-    property::value::UNKNOWN,
+    object::{Object, template, watch::Lookup},
     readiness::{Finding, Level},
 };
-
-/// One failure that is to come.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Forecast {
-    pub subject: ObjectRef,
-    /// What it will not do, such as `start`.
-    pub verb: &'static str,
-    pub finding: Finding,
-}
-
-impl Forecast {
-    pub fn is_sure(&self) -> bool {
-        self.finding.level == Level::Stuck
-    }
-}
-
-impl fmt::Display for Forecast {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { subject, verb, finding } = self;
-        let subject = subject.to_string().replace(UNKNOWN, "[unknown]");
-        write!(f, "{subject} {} not {verb}: {}", if self.is_sure() { "will" } else { "may" }, finding.cause)?;
-        finding.next.as_ref().map_or(Ok(()), |next| write!(f, "\n  next:  {next}"))
-    }
-}
 
 /// Whether any check has something to say about such a change.
 pub fn is_checked(change: &Change) -> bool {
@@ -75,13 +54,16 @@ pub fn is_checked(change: &Change) -> bool {
 pub fn of_change(change: &Change, cluster: &PlannedCluster<'_>) -> Vec<Forecast> {
     let object = &*change.object;
     let mut all = match object.kind() {
-        "HorizontalPodAutoscaler" => about(object, "scale", wiring::of_autoscaler(object, cluster)),
-        "Ingress" => about(object, "serve", wiring::of_ingress(change, cluster)),
-        "PersistentVolumeClaim" => {
-            [about(object, "be bound", storage::unbound(object, cluster)), amounts::of_claim(object, object.value())]
-                .concat()
+        "HorizontalPodAutoscaler" => {
+            about(object, Code::AutoscalerTarget, "scale", wiring::of_autoscaler(object, cluster))
         }
-        "Service" => about(object, "serve", wiring::of_service(object, cluster).unwrap_or_default()),
+        "Ingress" => wiring::of_ingress(change, cluster),
+        "PersistentVolumeClaim" => [
+            about(object, Code::ClaimUnbound, "be bound", storage::unbound(object, cluster)),
+            amounts::of_claim(object, object.value()),
+        ]
+        .concat(),
+        "Service" => wiring::of_service(object, cluster).unwrap_or_default(),
         _ => of_workload(change, cluster),
     };
     let mut said = HashSet::new();
@@ -97,19 +79,22 @@ fn has_no_node(workload: &Object, cluster: &PlannedCluster<'_>) -> bool {
 
 fn of_workload(change: &Change, cluster: &PlannedCluster<'_>) -> Vec<Forecast> {
     let workload = &*change.object;
-    let mut findings = references::findings(workload, cluster);
-    findings.extend(hooks::finding(change, cluster));
-    findings.extend(admission::finding(change, cluster));
-    findings.extend(storage::of_templates(change, cluster));
     let (unready, unwatched): (Vec<_>, Vec<_>) =
         wiring::of_probes(workload).into_iter().partition(|it| it.level == Level::Stuck);
-    let room = quota::finding(change, cluster).or_else(|| surge::finding(change, cluster));
+    let roll = if change.before.is_some() { "roll out" } else { "start" };
+    let room = match quota::finding(change, cluster) {
+        Some(finding) => about(workload, Code::QuotaExceeded, roll, [finding]),
+        None => about(workload, Code::RolloutBlocked, roll, surge::finding(change, cluster)),
+    };
     [
-        about(workload, "start", findings),
+        references::forecasts(workload, cluster),
+        about(workload, Code::HookOrder, "start", hooks::finding(change, cluster)),
+        about(workload, Code::PodRefused, "start", admission::finding(change, cluster)),
+        about(workload, Code::ClaimUnbound, "start", storage::of_templates(change, cluster)),
         amounts::of_workload(workload),
-        about(workload, if change.before.is_some() { "roll out" } else { "start" }, room),
-        about(workload, "be ready", unready),
-        about(workload, "run as meant", unwatched),
+        room,
+        about(workload, Code::ProbePort, "be ready", unready),
+        about(workload, Code::ProbePort, "run as meant", unwatched),
     ]
     .concat()
 }
@@ -126,9 +111,14 @@ pub fn of_losses(namespace: &str, cluster: &PlannedCluster<'_>) -> Vec<Forecast>
     let left = lists.into_iter().flatten().filter(is_left);
     let losses = left.map(|it| (it, references::losses(it, cluster)));
     let felt = losses.filter(|(it, lost)| !lost.is_empty() && !has_no_node(it, cluster));
-    felt.flat_map(|(it, lost)| about(it, "start new Pods", lost)).collect()
+    felt.flat_map(|(_, lost)| lost.into_iter().map(|it| Forecast { verb: "start new Pods", ..it })).collect()
 }
 
-fn about(subject: &Object, verb: &'static str, findings: impl IntoIterator<Item = Finding>) -> Vec<Forecast> {
-    findings.into_iter().map(|finding| Forecast { subject: subject.reference(), verb, finding }).collect()
+fn about(
+    subject: &Object,
+    code: Code,
+    verb: &'static str,
+    findings: impl IntoIterator<Item = Finding>,
+) -> Vec<Forecast> {
+    findings.into_iter().map(|finding| Forecast::new(subject.reference(), code, verb, finding)).collect()
 }

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Lookup, PlannedCluster, planned::keys, side_effects};
+use super::{Code, Forecast, Lookup, PlannedCluster, about, planned::keys, side_effects};
 use crate::{
     diagnosis::reference::{missing_class, missing_key, missing_object},
     object::{
@@ -17,7 +17,7 @@ use crate::{
     readiness::{Finding, Level},
 };
 
-pub(super) fn findings(workload: &Object, cluster: &PlannedCluster<'_>) -> Vec<Finding> {
+pub(super) fn forecasts(workload: &Object, cluster: &PlannedCluster<'_>) -> Vec<Forecast> {
     let spec = template::spec(workload);
     // This driver makes Secrets for a Pod as it mounts the volume.
     let syncs = items(&spec["volumes"]).iter().any(|it| it["csi"]["driver"] == "secrets-store.csi.k8s.io");
@@ -27,16 +27,13 @@ pub(super) fn findings(workload: &Object, cluster: &PlannedCluster<'_>) -> Vec<F
         ("scheduling.k8s.io/v1", "PriorityClass", "priorityClassName"),
         ("node.k8s.io/v1", "RuntimeClass", "runtimeClassName"),
     ];
-    found.extend(
-        classes
-            .into_iter()
-            .filter_map(|(version, kind, field)| class(cluster, (version, kind), field, text(&spec[field]))),
-    );
+    let missing = classes.map(|(version, kind, field)| class(cluster, (version, kind), field, text(&spec[field])));
+    found.extend(about(workload, Code::MissingClass, "start", missing.into_iter().flatten()));
     found
 }
 
 /// What the run takes from a workload that it leaves as it is.
-pub(super) fn losses(workload: &Object, cluster: &PlannedCluster<'_>) -> Vec<Finding> {
+pub(super) fn losses(workload: &Object, cluster: &PlannedCluster<'_>) -> Vec<Forecast> {
     let mut lost = distinct(template::spec(workload));
     lost.retain_mut(|it| {
         let target = it.target(workload.namespace());
@@ -53,13 +50,13 @@ fn judge_each<'a>(
     all: impl IntoIterator<Item = Reference<'a>>,
     workload: &Object,
     cluster: &PlannedCluster<'_>,
-) -> Vec<Finding> {
+) -> Vec<Forecast> {
     let mut seen = BTreeSet::new();
     let is_news = |it: &Reference<'a>| {
         seen.insert((it.kind, it.name))
             || matches!(cluster.get(it.api_version, it.kind, workload.namespace(), it.name), Lookup::Found(_))
     };
-    all.into_iter().filter(is_news).flat_map(|it| judge(&it, workload.namespace(), cluster)).collect()
+    all.into_iter().filter(is_news).flat_map(|it| judge(&it, workload, cluster)).collect()
 }
 
 /// One for each object, in the name of its first user.
@@ -77,7 +74,8 @@ fn distinct(pod_spec: &Value) -> Vec<Reference<'_>> {
     all
 }
 
-fn judge(reference: &Reference<'_>, namespace: Option<&str>, cluster: &PlannedCluster<'_>) -> Vec<Finding> {
+fn judge(reference: &Reference<'_>, workload: &Object, cluster: &PlannedCluster<'_>) -> Vec<Forecast> {
+    let namespace = workload.namespace();
     let Reference { api_version, kind, name, user, .. } = reference;
     let is_lost = || cluster.loses(&reference.target(namespace));
     let finding = match cluster.get(api_version, kind, namespace, name) {
@@ -85,7 +83,14 @@ fn judge(reference: &Reference<'_>, namespace: Option<&str>, cluster: &PlannedCl
         Lookup::Absent if !is_lost() && is_new(namespace, cluster) && may_be_in_every_namespace(reference, cluster) => {
             return Vec::new();
         }
-        Lookup::Found(object) => return missing_keys(reference, object, cluster).unwrap_or_default(),
+        Lookup::Found(object) => {
+            return about(
+                workload,
+                Code::MissingKey,
+                "start",
+                missing_keys(reference, object, cluster).unwrap_or_default(),
+            );
+        }
         Lookup::Absent if is_lost() => {
             Finding::new(Level::Stuck, format!("the program no longer has {kind} \"{name}\", and {user} needs it"))
                 .next("keep it, or stop using it; if something else manages it now, read it with get()")
@@ -98,11 +103,16 @@ fn judge(reference: &Reference<'_>, namespace: Option<&str>, cluster: &PlannedCl
         }
     };
     if !reference.is_pull_secret() {
-        return vec![finding];
+        return about(workload, if is_lost() { Code::RemovedObject } else { Code::MissingObject }, "start", [finding]);
     }
     // A public image needs none, and many clusters copy theirs into each new namespace.
     let cause = format!("pull Secret \"{name}\" will not exist, so that only a public image can be pulled");
-    Vec::from_iter((!is_new(namespace, cluster)).then_some(Finding { level: Level::Warning, cause, ..finding }))
+    about(
+        workload,
+        Code::MissingPullSecret,
+        "start",
+        (!is_new(namespace, cluster)).then_some(Finding { level: Level::Warning, cause, ..finding }),
+    )
 }
 
 /// Helm can create a namespace that is no object of its release.

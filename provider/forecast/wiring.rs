@@ -3,7 +3,7 @@
 
 use serde_json::Value;
 
-use super::{Change, Lookup, PlannedCluster, ports, references, side_effects};
+use super::{Change, Code, Forecast, Lookup, PlannedCluster, about, ports, references, side_effects};
 use crate::{
     diagnosis::{
         network::service::near_miss,
@@ -19,7 +19,7 @@ use crate::{
 /// Parts of the labels that a controller gives its Pods, and that no template shows.
 const ADDED_LABELS: [&str; 5] = ["pod-name", "pod-index", "-hash", "job-", "controller-uid"];
 
-pub(super) fn of_service(service: &Object, cluster: &PlannedCluster<'_>) -> Option<Vec<Finding>> {
+pub(super) fn of_service(service: &Object, cluster: &PlannedCluster<'_>) -> Option<Vec<Forecast>> {
     let mut wanted = service.at("/spec/selector").filter(|it| !contains_unknown(it))?.as_object()?.clone();
     wanted.retain(|key, _| !ADDED_LABELS.iter().any(|part| key.contains(part)));
     if wanted.is_empty() || service.str_at("/spec/type") == Some("ExternalName") || !cluster.is_whole {
@@ -59,7 +59,7 @@ pub(super) fn of_service(service: &Object, cluster: &PlannedCluster<'_>) -> Opti
     all.extend(running.into_iter().filter(|pod| is_relabelled || !is_replaced(pod)));
     all.extend(lists.into_iter().collect::<Option<Vec<_>>>()?.concat());
     if let Some(findings) = judge(&selected(&all, &selector)) {
-        return Some(findings);
+        return Some(about(service, Code::ServicePort, "serve", findings));
     }
     let nearby = selected(&all, &Selector::default());
     let cause = format!("no Pod in namespace \"{}\" matches the selector {selector}", namespace.unwrap_or_default());
@@ -70,7 +70,8 @@ pub(super) fn of_service(service: &Object, cluster: &PlannedCluster<'_>) -> Opti
         None => Finding::new(Level::Warning, format!("{cause}, and this run declares none that does"))
             .next("declare its Pods, or correct the selector"),
     };
-    (!side_effects::may_update(cluster.planned, &any_pod)).then(|| vec![finding])
+    (!side_effects::may_update(cluster.planned, &any_pod))
+        .then(|| about(service, Code::ServiceSelector, "serve", [finding]))
 }
 
 /// The templates that match, each as a Pod.
@@ -93,18 +94,19 @@ pub(super) fn of_probes(workload: &Object) -> Vec<Finding> {
     found
 }
 
-pub(super) fn of_ingress(change: &Change, cluster: &PlannedCluster<'_>) -> Vec<Finding> {
+pub(super) fn of_ingress(change: &Change, cluster: &PlannedCluster<'_>) -> Vec<Forecast> {
     let ingress = &*change.object;
-    let mut found: Vec<_> =
-        backend::all(ingress).filter_map(|it| of_backend(it, ingress.namespace(), cluster)).collect();
+    let backends = backend::all(ingress).filter_map(|it| of_backend(it, ingress.namespace(), cluster));
+    let mut found = about(ingress, Code::IngressBackend, "serve", backends);
     let (pointer, version) = ("/spec/ingressClassName", "networking.k8s.io/v1");
     let name = ingress.str_at(pointer).filter(|_| change.changes(pointer)).unwrap_or_default();
     // Some controllers serve a class that has no object.
     let is_served =
         |it: &&Object| it.str_at(pointer) == Some(name) && !it.list_at("/status/loadBalancer/ingress").is_empty();
-    found.extend(references::class(cluster, (version, "IngressClass"), "ingressClassName", name).filter(|_| {
+    let class = references::class(cluster, (version, "IngressClass"), "ingressClassName", name).filter(|_| {
         cluster.live(version, "Ingress", ingress.namespace()).is_some_and(|all| !all.iter().any(is_served))
-    }));
+    });
+    found.extend(about(ingress, Code::MissingClass, "serve", class));
     found
 }
 

@@ -5,7 +5,7 @@ use crate::{
     cluster::{Cluster, Error, Patch, WriteOptions, Written},
     diagnosis::Ground,
     fields::merge,
-    forecast::{Forecast, Trial, TrialPod},
+    forecast::{Code, Forecast, Trial, TrialPod},
     object::{Object, annotation::HELM_HOOK, scope::Scope},
     ownership::CREATOR,
     readiness::{Finding, Level},
@@ -38,7 +38,7 @@ pub(super) struct Tried {
 pub(super) async fn of_object(cluster: &Cluster, write: &Write<'_>) -> Tried {
     let object = write.object;
     let verb = if write.before.is_some() { "be updated" } else { "be created" };
-    let forecast = |verb, finding| Forecast { subject: object.reference(), verb, finding };
+    let forecast = |code, verb, finding| Forecast::new(object.reference(), code, verb, finding);
     let sent = Box::pin(send(cluster, write)).await;
     let replicas = sent.as_ref().ok().and_then(|it| it.as_ref()?.object.int_at("/spec/replicas"));
     let refusals = match sent {
@@ -46,7 +46,7 @@ pub(super) async fn of_object(cluster: &Cluster, write: &Write<'_>) -> Tried {
         Err(error) if error.is_already_exists() => {
             return Tried { is_taken: object.annotation(HELM_HOOK).is_none(), ..Tried::default() };
         }
-        Err(error) => refusal(&error).map(|it| forecast(verb, it)).into_iter().collect(),
+        Err(error) => refusal(&error).map(|it| forecast(Code::ObjectRejected, verb, it)).into_iter().collect(),
         Ok(written) => {
             let warnings = written.map(|it| it.warnings).unwrap_or_default();
             let fields = warnings.iter().filter_map(|it| it.strip_prefix("unknown field "));
@@ -55,7 +55,7 @@ pub(super) async fn of_object(cluster: &Cluster, write: &Write<'_>) -> Tried {
                 Finding::new(Level::Warning, format!("{holder} has no field {field}"))
                     .next("correct the chart or its values: Helm refuses such a field, or the server drops it")
             };
-            fields.map(|field| forecast("be as meant", finding(field))).collect()
+            fields.map(|field| forecast(Code::UnknownField, "be as meant", finding(field))).collect()
         }
     };
     Tried { is_taken: false, refusals, replicas }

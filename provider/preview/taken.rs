@@ -3,7 +3,7 @@
 use super::{Foreseen, Previewer, WriteKind, invocation::Invocation};
 use crate::{
     call::Call,
-    forecast::Forecast,
+    forecast::{Code, Forecast},
     object::ObjectRef,
     ownership::{declaration::Stage, takeover},
     property::{Urn, value::is_unknown_text},
@@ -40,7 +40,7 @@ impl Previewer<'_> {
         if replaced.iter().any(|it| may_be_same(it, &subject)) || Invocation::of_run().replaces(&call.urn) {
             return Ok(());
         }
-        let text = Forecast { subject, verb: "be created", finding }.to_string();
+        let text = Forecast::new(subject, Code::NameTaken, "be created", finding).to_string();
         if self.mode == PreviewChecks::Error {
             return Err(Foreseen(text));
         }
@@ -116,6 +116,6 @@ impl Taken {
             (None, Maker::Other) => stuck("it exists already, and this stack does not have it".to_owned())
                 .next("import it, use a Patch resource, or set upsertExistingObjects on the provider"),
         };
-        Some(Forecast { subject: self.object.clone(), verb: "be created", finding })
+        Some(Forecast::new(self.object.clone(), Code::NameTaken, "be created", finding))
     }
 }

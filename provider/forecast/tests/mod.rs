@@ -5,7 +5,7 @@ use std::{collections::BTreeMap, sync::Arc};
 use serde_json::{Value, json};
 
 use super::*;
-use crate::readiness::View;
+use crate::{property::value::UNKNOWN, readiness::View};
 
 fn object(api_version: &str, kind: &str, name: &str, fields: Value) -> Object {
     let mut object = Object::new(fields);
