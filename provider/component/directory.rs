@@ -5,24 +5,25 @@ use std::path::Path;
 use super::{Error, Gathered};
 use crate::{
     arguments::Arguments,
+    call::Call,
     manifest::{
-        self,
+        self, kustomization,
         kustomize::{self, Options},
         source,
     },
     provider::Provider,
+    register::{Note, Parent},
     report::Reporter,
 };
 
 pub const ORIGIN: &str = "the output of Kustomize";
 
-pub(super) async fn gather(provider: &Provider, inputs: &Arguments, reporter: &Reporter) -> Result<Gathered, Error> {
+pub(super) async fn gather(provider: &Provider, call: &Call, inputs: &Arguments) -> Result<Gathered, Error> {
     if inputs.any_unknown(&["directory"]) {
         return Ok(Gathered::default());
     }
-    let built =
-        build(provider, inputs.required("directory")?, Options { extensions: true, unrestricted: true }, reporter)
-            .await;
+    let (options, parent) = (Options { extensions: true, unrestricted: true }, super::as_parent(call, inputs));
+    let built = build(provider, inputs.required("directory")?, options, parent, &call.reporter).await;
     let text = built.map_err(Error::of("kustomize build error"))?;
     Ok(Gathered { manifests: manifest::read(ORIGIN, &text)?, is_complete: true })
 }
@@ -32,6 +33,7 @@ pub async fn build(
     provider: &Provider,
     directory: &str,
     options: Options,
+    parent: Parent,
     reporter: &Reporter,
 ) -> Result<Vec<u8>, Error> {
     crate::secrets::learn_url(&reporter.secrets(), directory);
@@ -40,6 +42,9 @@ pub async fn build(
         Err(_) if is_remote(directory) => git_url(directory),
         Err(source) => return Err(manifest::Error::Read { path: directory.to_owned(), source }.into()),
     };
+    if let Some(file) = kustomization::empty_file(Path::new(directory)) {
+        provider.register.note(Note::EmptyFile(parent, file.display().to_string()));
+    }
     Ok(kustomize::build(&target, options, &provider.helm.program, &reporter.secrets()).await?)
 }
 

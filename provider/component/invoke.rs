@@ -48,7 +48,8 @@ pub async fn invoke(
         "kubernetes:kustomize:directory" => {
             let path = arguments.required("directory")?;
             let options = kustomize::Options { extensions: provider.settings.helm.in_kustomize, unrestricted: false };
-            let text = directory::build(provider, path, options, reporter).await;
+            let parent = Parent { type_token: "kubernetes:kustomize:Directory".to_owned(), prefix: String::new() };
+            let text = directory::build(provider, path, options, parent, reporter).await;
             let text =
                 text.map_err(Error::of(format!("kustomize failed for directory {:?}", location::shown(path))))?;
             (manifest::documents(directory::ORIGIN, &text)?, None)

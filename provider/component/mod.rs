@@ -107,7 +107,7 @@ impl Component {
             Self::ConfigFile => config::file(provider, call, &inputs).await?,
             Self::ConfigGroup => config::group(provider, call, &inputs).await?,
             Self::Chart => chart_v4::gather(provider, call, &inputs, namespace, monitor).await?,
-            Self::Directory => directory::gather(provider, &inputs, &call.reporter).await?,
+            Self::Directory => directory::gather(provider, call, &inputs).await?,
         };
         manifests.iter().try_for_each(Manifest::check_identity)?;
         scopes::place(provider, &call.reporter, &mut manifests, namespace).await?;

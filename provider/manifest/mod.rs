@@ -2,6 +2,7 @@
 
 mod error;
 mod git;
+pub mod kustomization;
 pub mod kustomize;
 pub mod source;
 

@@ -5,7 +5,11 @@ use std::fmt;
 use serde_json::Value;
 use sha2::{Digest, Sha256};
 
-use super::{CREATOR, entries, is_direct, is_person, takeover::release_of};
+use super::{
+    CREATOR, entries, is_direct, is_person,
+    stack_state::{StackState, Stored},
+    takeover::release_of,
+};
 use crate::object::{
     Gvk, Object, ObjectRef,
     annotation::{HELM_HOOK, PATCH_FIELD_MANAGER},
@@ -40,19 +44,39 @@ pub enum Keeper {
     Person,
     Tool(&'static str),
     OtherStack,
+    /// The stack's state does not have it, so it is another stack's, or was retained.
+    NotInStack,
     Release {
         id: String,
-        may_be_own: bool,
+        stack: Stack,
     },
     /// It holds no data and was made by hand, like its Namespace. An import leaves no mark.
     PossibleImport,
-    Resource,
+    Resource(Stack),
+}
+
+/// Whether this run may be about to delete a resource.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Stack {
+    Other,
+    /// The stack's state cannot be read, or it protects the resource.
+    Unsure,
+    This,
+}
+
+impl Stack {
+    fn of(stored: &Stored) -> Self {
+        if stored.is_protected { Self::Unsure } else { Self::This }
+    }
 }
 
 impl Keeper {
-    /// The cluster does not always show which stack has a resource, so this run may be about to delete it.
-    pub fn may_be_this_stack(&self) -> bool {
-        matches!(self, Self::Resource | Self::PossibleImport | Self::Release { may_be_own: true, .. })
+    pub fn stack(&self) -> Stack {
+        match self {
+            Self::Resource(stack) | Self::Release { stack, .. } => *stack,
+            Self::PossibleImport => Stack::Unsure,
+            Self::Person | Self::Tool(_) | Self::OtherStack | Self::NotInStack => Stack::Other,
+        }
     }
 }
 
@@ -63,7 +87,8 @@ impl fmt::Display for Keeper {
             Self::OtherStack => f.write_str("made by another Pulumi stack"),
             Self::Tool(tool) => write!(f, "managed by {tool}"),
             Self::Release { id, .. } => write!(f, "part of the Helm release {id:?}"),
-            Self::Resource => f.write_str("managed by a Pulumi resource"),
+            Self::NotInStack => f.write_str("made by a Pulumi resource that this stack does not have"),
+            Self::Resource(_) => f.write_str("managed by a Pulumi resource"),
         }
     }
 }
@@ -86,7 +111,7 @@ pub fn sign(object: &Object) -> Sign {
         return Sign::Leftover;
     }
     if managers().any(|it| it.starts_with(CREATOR) || Some(it) == object.annotation(PATCH_FIELD_MANAGER)) {
-        return Sign::Kept(Keeper::Resource);
+        return Sign::Kept(Keeper::Resource(Stack::Unsure));
     }
     // Before any label or annotation, which controllers copy to what they make.
     if let Some(owner) = object.owners().max_by_key(|it| it.controller) {
@@ -103,11 +128,18 @@ pub fn sign(object: &Object) -> Sign {
     {
         _ if is_hook => Sign::Leftover,
         Some((tool, ..)) => Sign::Kept(Keeper::Tool(tool)),
-        None if makers.contains(&GO_BINARY) => Sign::Kept(Keeper::Resource),
+        None if makers.contains(&GO_BINARY) => Sign::Kept(Keeper::Resource(Stack::Unsure)),
         None if holds_data(&gvk) && is_by_hand(&makers) => Sign::Kept(Keeper::Person),
         None if makers.iter().any(|it| WHOLE_WRITES.contains(it)) => Sign::Kept(Keeper::PossibleImport),
         None => Sign::Leftover,
     }
+}
+
+/// Whether a leftover may be a resource all the same, since an import leaves no mark.
+pub fn may_be_imported(object: &Object) -> bool {
+    let is_default_account = object.gvk().is("", "ServiceAccount") && object.name() == "default";
+    let is_of_the_cluster = makers(object) == ["kube-controller-manager"] && !is_claim(&object.gvk());
+    !object.is_terminating() && !is_default_account && !is_of_the_cluster
 }
 
 /// The ID of the release of which this object holds a revision.
@@ -117,34 +149,48 @@ pub fn recorded_release(object: &Object) -> Option<String> {
 }
 
 /// What the objects in a Namespace, or of a CRD, are compared with.
-pub struct Container {
+pub struct Container<'a> {
     /// The digests of the stack's name as it is now, and as it was when it made the container.
     stacks: Vec<String>,
     is_by_hand: bool,
+    state: Option<&'a StackState>,
 }
 
-impl Container {
-    pub fn new(live: &Object, deleter: &Urn) -> Self {
+impl<'a> Container<'a> {
+    pub fn new(live: &Object, deleter: &Urn, state: Option<&'a StackState>) -> Self {
         Self {
+            state,
             stacks: [stack_digest(deleter)].into_iter().chain(stack_of(live).map(str::to_owned)).collect(),
             is_by_hand: entries(live).iter().any(|it| WHOLE_WRITES.contains(&text(&it["manager"]))),
         }
     }
 
+    /// The resource of this stack that has the object, whatever the object shows.
+    pub fn resource(&self, object: &Object) -> Option<Keeper> {
+        Some(Keeper::Resource(Stack::of(self.state?.resource_of(object)?)))
+    }
+
     /// For an object that shows this keeper.
     pub fn keeper(&self, object: &Object, shown: Keeper) -> Option<Keeper> {
-        match shown {
-            Keeper::Resource if self.is_of_another_stack(object) => Some(Keeper::OtherStack),
-            Keeper::PossibleImport if !self.is_by_hand => None,
-            shown => Some(shown),
+        match (shown, self.state.map(|it| it.has(&object.reference()))) {
+            (Keeper::Resource(_), None | Some(false)) if self.is_of_another_stack(object) => Some(Keeper::OtherStack),
+            (Keeper::Resource(_), Some(false)) => Some(Keeper::NotInStack),
+            (Keeper::PossibleImport, _) if !self.is_by_hand => None,
+            (shown, _) => Some(shown),
         }
     }
 
-    /// By the object that holds the newest revision. `None` once the release is uninstalled.
-    pub fn release_keeper(&self, id: &str, newest: &Object) -> Option<Keeper> {
-        let is_of_pulumi = stack_of(newest).is_some() || entries(newest).iter().any(|it| it["manager"] == GO_BINARY);
-        let may_be_own = is_of_pulumi && !self.is_of_another_stack(newest);
-        (newest.label("status") != Some("uninstalled")).then(|| Keeper::Release { id: id.to_owned(), may_be_own })
+    /// By the object that holds the newest revision, if that can be seen. `None` once the release is uninstalled.
+    pub fn release_keeper(&self, id: &str, newest: Option<&Object>) -> Option<Keeper> {
+        let is_of_pulumi =
+            |it: &Object| stack_of(it).is_some() || entries(it).iter().any(|it| it["manager"] == GO_BINARY);
+        let stack = match self.state {
+            Some(state) => state.release(id).map_or(Stack::Other, Stack::of),
+            None if newest.is_none_or(|it| is_of_pulumi(it) && !self.is_of_another_stack(it)) => Stack::Unsure,
+            None => Stack::Other,
+        };
+        let is_installed = newest.is_none_or(|it| it.label("status") != Some("uninstalled"));
+        is_installed.then(|| Keeper::Release { id: id.to_owned(), stack })
     }
 
     /// The same name proves nothing, since stacks in two backends can have one.
@@ -173,7 +219,7 @@ pub fn is_custom(gvk: &Gvk) -> bool {
     Scope::built_in(gvk).is_none()
 }
 
-fn holds_data(gvk: &Gvk) -> bool {
+pub fn holds_data(gvk: &Gvk) -> bool {
     gvk.is("", "Secret") || is_claim(gvk) || is_custom(gvk)
 }
 
@@ -243,14 +289,14 @@ mod tests {
         };
         let by_hand = object("ConfigMap", &[("kubectl-create", &json!({"f:data": {}}))], json!({}));
         for (case, container, inside, expected) in [
-            ("the same stack", stamped("dev"), stamped("dev"), Some(Keeper::Resource)),
-            ("a stack that was renamed", stamped("old"), stamped("old"), Some(Keeper::Resource)),
+            ("the same stack", stamped("dev"), stamped("dev"), Some(Keeper::Resource(Stack::Unsure))),
+            ("a stack that was renamed", stamped("old"), stamped("old"), Some(Keeper::Resource(Stack::Unsure))),
             ("another stack", stamped("dev"), stamped("prod"), Some(Keeper::OtherStack)),
             ("the stack's own Namespace", stamped("dev"), by_hand.clone(), None),
             ("an imported Namespace", by_hand.clone(), by_hand, Some(Keeper::PossibleImport)),
         ] {
             let Sign::Kept(shown) = sign(&inside) else { panic!("{case}") };
-            assert_eq!(Container::new(&container, &urn("dev")).keeper(&inside, shown), expected, "{case}");
+            assert_eq!(Container::new(&container, &urn("dev"), None).keeper(&inside, shown), expected, "{case}");
         }
     }
 
@@ -259,7 +305,8 @@ mod tests {
         let helm = json!({RELEASE_NAME: "db", RELEASE_NAMESPACE: "data"});
         let owned = json!({"annotations": helm, "ownerReferences": [{"apiVersion": "v1", "kind": "Pod", "name": "a"}]});
         let flux = json!({"labels": {"kustomize.toolkit.fluxcd.io/name": "apps"}});
-        let (resource, owner) = (Sign::Kept(Keeper::Resource), ObjectRef::from_id(Gvk::new("v1", "Pod"), "shop/a"));
+        let (resource, owner) =
+            (Sign::Kept(Keeper::Resource(Stack::Unsure)), ObjectRef::from_id(Gvk::new("v1", "Pod"), "shop/a"));
         for (manager, metadata, expected) in [
             (CREATOR, json!({}), resource.clone()),
             ("pulumi-kubernetes-1a2b3c4d", owned.clone(), resource.clone()),

@@ -6,6 +6,7 @@ pub mod contents;
 pub mod declaration;
 pub mod field_set;
 pub mod rollouts;
+pub mod stack_state;
 pub mod takeover;
 
 use serde_json::{Value, json};

@@ -29,7 +29,4 @@ pub struct ConfigChange {
     /// By UID, the token of an earlier change that a workload may still have to restart for.
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
     pub earlier: BTreeMap<String, String>,
-    /// The UIDs of the Jobs and Pods that this run replaces for it.
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    pub reruns: Vec<String>,
 }

@@ -120,18 +120,25 @@ pub enum Need {
     Yes,
 }
 
-/// `is_eager` is `rollOnConfigChange`. A Job that is still running is never ended.
+/// `is_eager` is `rollOnConfigChange`.
 pub fn need(workload: &Object, config: &ObjectRef, keys: Option<&BTreeSet<String>>, is_eager: bool) -> Need {
-    let has_ended = workload.condition("Complete").is_some_and(|it| it.is_true()) || job_failure(workload).is_some();
-    match (workload.kind(), use_of(workload, config, keys)) {
-        _ if workload.is_terminating() || workload.annotation(ROLL_ON_CONFIG_CHANGE) == Some("false") => Need::No,
-        ("Job", _) if has_ended && use_of(workload, config, None) > Use::Named => Need::IfDependent,
-        ("Pod", Use::AtStart) => Need::IfDependent,
-        ("Job" | "Pod", _) | (_, Use::None) => Need::No,
-        (_, Use::AtStart) => Need::Yes,
-        (_, Use::Mounted) if is_eager => Need::Yes,
-        (_, Use::Mounted | Use::Named) => Need::IfDependent,
+    match use_of(workload, config, keys) {
+        _ if is_left_alone(workload) => Need::No,
+        Use::None => Need::No,
+        Use::AtStart => Need::Yes,
+        Use::Mounted if is_eager => Need::Yes,
+        Use::Mounted | Use::Named => Need::IfDependent,
     }
+}
+
+/// For a Job or a Pod that takes the resource's outputs. A Job that is still running is never ended.
+pub fn runs_again(live: &Object, config: &ObjectRef, keys: Option<&BTreeSet<String>>) -> bool {
+    let has_ended = live.condition("Complete").is_some_and(|it| it.is_true()) || job_failure(live).is_some();
+    !is_left_alone(live) && if live.kind() == "Job" { has_ended } else { use_of(live, config, keys) == Use::AtStart }
+}
+
+pub fn is_left_alone(workload: &Object) -> bool {
+    workload.is_terminating() || workload.annotation(ROLL_ON_CONFIG_CHANGE) == Some("false")
 }
 
 #[cfg(test)]
@@ -149,7 +156,7 @@ mod tests {
             ("Deployment", &variables, "false", Need::No),
             ("Deployment", &volume, "", Need::IfDependent),
             ("Deployment", &volume, "eager", Need::Yes),
-            ("Job", &volume, "Complete", Need::IfDependent),
+            ("Job", &volume, "Complete", Need::Yes),
             ("Job", &variables, "eager", Need::No),
         ] {
             let workload = Object::new(json!({
@@ -159,11 +166,12 @@ mod tests {
                 "status": {"conditions": [{"type": circumstance, "status": "True"}]},
             }));
             let config = ObjectRef::new(Gvk::new("v1", "ConfigMap"), None, "a");
-            assert_eq!(
-                need(&workload, &config, None, circumstance == "eager"),
-                expected,
-                "{kind} {pod} {circumstance}"
-            );
+            let found = match kind {
+                "Job" if runs_again(&workload, &config, None) => Need::Yes,
+                "Job" => Need::No,
+                _ => need(&workload, &config, None, circumstance == "eager"),
+            };
+            assert_eq!(found, expected, "{kind} {pod} {circumstance}");
         }
     }
 

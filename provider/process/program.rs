@@ -1,4 +1,4 @@
-//! Which Helm and which Kustomize are run.
+//! Which Helm, Kustomize and Pulumi are run.
 
 use std::{
     env::{consts::EXE_SUFFIX, current_exe},
@@ -17,6 +17,19 @@ pub fn locate(name: &str) -> String {
 pub fn locate_for(executable: &Path, name: &str) -> String {
     let beside = beside(executable, name);
     beside.to_str().filter(|_| beside.is_file()).unwrap_or(name).to_owned()
+}
+
+/// The engine that has started this process, where the system tells, since it need not be the one on `PATH`.
+pub fn pulumi() -> String {
+    #[cfg(target_os = "linux")]
+    if let Ok(parent) = std::fs::read_link(format!("/proc/{}/exe", std::os::unix::process::parent_id()))
+        && let Some(name) = parent.file_name().and_then(|it| it.to_str())
+        && name.starts_with("pulumi")
+        && !name.starts_with("pulumi-resource-")
+    {
+        return parent.display().to_string();
+    }
+    "pulumi".to_owned()
 }
 
 pub fn beside(executable: &Path, name: &str) -> PathBuf {

@@ -19,6 +19,10 @@ impl Urn {
         &self.text
     }
 
+    pub fn stack(&self) -> &str {
+        self.text.trim_start_matches("urn:pulumi:").split("::").next().unwrap_or_default()
+    }
+
     /// The resource's own type, without those of its parents.
     pub fn type_token(&self) -> &str {
         &self.type_token

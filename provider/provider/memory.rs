@@ -55,12 +55,11 @@ impl Memory {
         cell.get_or_init(read).await.get(&object.name).cloned()
     }
 
-    /// From a list that began after this call did. Those who ask at the same time share it, and what it `keeps`.
+    /// From a list that began after this call did. Those who ask at the same time share it.
     pub async fn list(
         &self,
         cluster: &Cluster,
         query: Query,
-        keeps: fn(&Object) -> bool,
         is_wanted: impl Fn(&Object) -> bool,
     ) -> Result<Vec<Object>, Error> {
         let (asked, listing) = (Instant::now(), self.listing(&query));
@@ -69,7 +68,7 @@ impl Memory {
             Some(fresh) => last.insert(fresh),
             None => {
                 let (began, mut found) = (Instant::now(), Vec::new());
-                let outcome = cluster.list(&query, |it| found.extend(keeps(&it).then_some(it))).await;
+                let outcome = cluster.list(&query, |it| found.push(it)).await;
                 last.insert((began, outcome.map(|_| found)))
             }
         };

@@ -4,6 +4,7 @@ mod config_diff;
 mod error;
 mod memory;
 mod releases;
+mod stack;
 mod whereabouts;
 
 pub use config_diff::ConfigDiffer;
@@ -16,12 +17,14 @@ use std::{
 pub use whereabouts::{Met, Whereabouts};
 
 use parking_lot::{Mutex, MutexGuard};
+use tokio::sync::OnceCell;
 
 use crate::{
     cluster::Cluster,
     environment::Environment,
     helm::Helm,
     object::{Gvk, Object, scope::Scope},
+    ownership::stack_state::StackState,
     preview::{Preview, Previewer},
     register::Register,
     report::Reporter,
@@ -47,6 +50,7 @@ pub struct Provider {
     pub releases: Releases,
     pub memory: memory::Memory,
     pub whereabouts: Whereabouts,
+    stack_state: OnceCell<Option<StackState>>,
     connection: Result<(Cluster, Waiter), Unreachable>,
     /// By group and kind.
     definitions: Mutex<HashMap<(String, String), Definition>>,
@@ -77,6 +81,7 @@ impl Provider {
             helm: Helm::new(&settings, environment.clone(), deploys_to, secrets),
             releases: Releases::new(engine_address),
             whereabouts: Whereabouts::default(),
+            stack_state: OnceCell::new(),
             connection: cluster.map(|cluster| (cluster.clone(), waiter(cluster))),
             register,
             settings,

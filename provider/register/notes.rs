@@ -1,7 +1,7 @@
-//! What the calls of a run tell its deletes, beside what it declares.
+//! What the calls of a run tell each other, beside what it declares.
 
 use std::{
-    collections::HashSet,
+    collections::{BTreeSet, HashSet},
     sync::atomic::{AtomicU64, Ordering},
 };
 
@@ -10,14 +10,16 @@ use serde::{Deserialize, Serialize};
 
 use super::{Register, journal::Line};
 use crate::{
-    object::{Gvk, Object},
+    object::{Gvk, Object, ObjectRef},
     property::Urn,
 };
 
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Note {
-    /// A Namespace that is to go after the resources in it, which are of these kinds.
-    PutOff { name: String, uid: String, kinds: Vec<Gvk> },
+    /// A Namespace or a CRD that is to go after the resources in it, which are of these kinds.
+    PutOff { container: ObjectRef, uid: String, kinds: Vec<Gvk> },
+    /// These keys of a ConfigMap or a Secret have changed in place. `None` for all.
+    NewData { urn: String, object: ObjectRef, keys: Option<BTreeSet<String>> },
     /// The program has this Chart, so a child that goes was dropped by an upgrade.
     Chart(Parent),
     /// The same for a `v3` Chart with this release name, which the URNs of its children do not show.
@@ -37,7 +39,7 @@ impl Note {
                 Parent { type_token: "kubernetes:helm.sh/v3:Chart".to_owned(), prefix: String::new() }.has(child)
                     && label.map_or_else(is_named, |it| it == release)
             }
-            Self::PutOff { .. } | Self::EmptyFile(..) => false,
+            Self::PutOff { .. } | Self::NewData { .. } | Self::EmptyFile(..) => false,
         }
     }
 }

@@ -14,12 +14,12 @@ use crate::{
         edit::{Edit, Editor},
         ignore::keep_live_values,
         migration::Migration,
+        replicas,
         state::State,
         unrecorded,
     },
     property::PropertyPath,
     write::{
-        replicas,
         retry::{self, Reason, Write},
         takeover::TakenOver,
     },

@@ -38,7 +38,7 @@ pub async fn diff(provider: &Provider, call: &Call, request: DiffRequest) -> Res
     let has_pods = !is_patch || inputs.object.at("/spec/template").is_some();
     let restarts =
         config::is_unfinished(provider, call, &state) | (has_pods && workload::must_restart(provider, call, &state));
-    let runs_again = !is_patch && workload::must_run_again(provider, call, &state);
+    let runs_again = !is_patch && Box::pin(workload::must_run_again(provider, call, &state)).await;
     let is_behind = killed::has_unrecorded_write(provider, call, &state).await;
 
     let Plan { mut diff, notes } =

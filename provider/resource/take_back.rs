@@ -1,12 +1,12 @@
-//! The create of a Namespace that this very resource has left in the cluster, for the sake of what was in it.
+//! The create of a Namespace or a CRD that this very resource has left in the cluster, for the sake of what was in it.
 
 use crate::{
     call::Call,
     lifecycle::{CreateRequest, Created, Failure, UpdateRequest},
-    object::{Object, annotation::LEFT_BY},
+    object::{Gvk, Object, annotation::LEFT_BY},
     plan::{inputs::Inputs, state::State},
     provider::Provider,
-    write::{Writer, put_off::mark_of},
+    write::{Writer, contents::is_container, put_off::mark_of},
 };
 
 pub async fn create(provider: &Provider, call: &Call, request: CreateRequest) -> Result<Created, Failure> {
@@ -34,9 +34,9 @@ async fn left<'a>(
     call: &'a Call,
     request: &CreateRequest,
 ) -> Option<(Writer<'a>, Object, Object)> {
-    let is_namespace =
-        request.inputs.text("kind") == Some("Namespace") && request.inputs.text("apiVersion") == Some("v1");
-    let inputs = is_namespace.then(|| Inputs::new(request.inputs.clone())).filter(|it| !it.has_unknowns())?.object;
+    let gvk = Gvk::new(request.inputs.text("apiVersion")?, request.inputs.text("kind")?);
+    let inputs =
+        is_container(&gvk).then(|| Inputs::new(request.inputs.clone())).filter(|it| !it.has_unknowns())?.object;
     let writer = Writer::new(provider, call, request.preview).ok()?;
     let live = call.cancel.run_until_cancelled(writer.cluster.get(&inputs.reference())).await?.ok()??;
     (live.annotation(LEFT_BY) == Some(&mark_of(&call.urn)) && !live.is_terminating()).then_some((writer, inputs, live))

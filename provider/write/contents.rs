@@ -12,7 +12,7 @@ use super::{Writer, delete::Removal};
 use crate::{
     cluster::{Error, Query},
     object::{Gvk, Object, ObjectRef, json::text},
-    ownership::contents::{self, Container, Keeper, Sign},
+    ownership::contents::{self, Container, Keeper, Sign, Stack},
     revision::record,
 };
 
@@ -37,6 +37,10 @@ impl Contents {
     pub fn kinds(&self) -> Vec<Gvk> {
         Vec::from_iter(self.kept.iter().map(|(_, object)| object.gvk.clone()).collect::<BTreeSet<_>>())
     }
+}
+
+pub fn is_container(gvk: &Gvk) -> bool {
+    is_namespace(gvk) || gvk.is_crd()
 }
 
 pub fn is_namespace(gvk: &Gvk) -> bool {
@@ -80,7 +84,20 @@ impl Writer<'_> {
         };
         let lists: Vec<_> = kinds.iter().map(|gvk| self.candidates(gvk, namespace, context)).collect();
         let lists: Vec<_> = stream::iter(lists).buffered(CONCURRENT_LISTS).collect().await;
-        let (mut found, mut search) = (Contents::default(), Search::new(self, container, context));
+        let state = match lists.iter().flatten().any(|it| !it.is_empty()) {
+            true => self.provider.stack_state(self.call).await,
+            false => None,
+        };
+        let container = Container::new(container, &self.call.urn, state);
+        let mut found = Contents::default();
+        let mut search = Search {
+            writer: self,
+            container,
+            is_namespace: namespace.is_some(),
+            context,
+            releases: HashMap::new(),
+            owners: HashMap::new(),
+        };
         for (gvk, list) in kinds.into_iter().zip(lists) {
             match list {
                 Ok(objects) => {
@@ -114,9 +131,8 @@ impl Writer<'_> {
         let mut found = Vec::new();
         let keep = |object: Object| {
             let is_candidate = match contents::sign(&object) {
-                Sign::Leftover => false,
-                // In a Namespace, the owner is looked at in its own right.
-                Sign::OwnedBy(_) => namespace.is_none(),
+                Sign::Leftover => contents::may_be_imported(&object),
+                Sign::OwnedBy(_) => namespace.is_none() || contents::holds_data(gvk),
                 Sign::Kept(_) | Sign::OfRelease(_) => true,
             };
             found.extend((is_candidate && !context.deletes(&object)).then_some(object));
@@ -136,33 +152,35 @@ fn defined_kind(crd: &Object) -> Option<Gvk> {
 /// Follows signs to a keeper, and asks for each release and each owner once.
 struct Search<'a> {
     writer: &'a Writer<'a>,
-    container: Container,
+    container: Container<'a>,
+    is_namespace: bool,
     context: &'a Removal<'a>,
     releases: HashMap<String, Option<Keeper>>,
     owners: HashMap<ObjectRef, Option<Object>>,
 }
 
-impl<'a> Search<'a> {
-    fn new(writer: &'a Writer<'a>, container: &Object, context: &'a Removal<'a>) -> Self {
-        let container = Container::new(container, &writer.call.urn);
-        Self { writer, container, context, releases: HashMap::new(), owners: HashMap::new() }
-    }
-
+impl Search<'_> {
     async fn keeper(&mut self, object: &Object) -> Result<Option<Keeper>, Error> {
         let mut object = object.clone();
         for _ in 0..MOST_OWNERS {
+            if let Some(resource) = self.container.resource(&object).filter(|_| !object.is_terminating()) {
+                return Ok(Some(resource));
+            }
             match contents::sign(&object) {
                 Sign::Kept(keeper) => return Ok(self.container.keeper(&object, keeper)),
                 Sign::OfRelease(id) if Some(id.as_str()) == self.context.release => {
                     let stays = self.context.is_side_effect || record::is_kept(&object);
-                    return Ok(stays.then_some(Keeper::Release { id, may_be_own: false }));
+                    return Ok(stays.then_some(Keeper::Release { id, stack: Stack::Other }));
                 }
                 Sign::OfRelease(id) => return self.release(id).await,
-                // What hangs on a Pod or an Ingress, such as a report or a certificate, can be made again.
-                Sign::OwnedBy(owner) if contents::is_custom(&owner.gvk) => match self.owner(owner).await? {
-                    Some(owner) if !self.context.deletes(&owner) => object = owner,
-                    _ => break,
-                },
+                // In a Namespace, the owner is looked at in its own right. What hangs on a Pod or an Ingress, such as a
+                // report or a certificate, can be made again.
+                Sign::OwnedBy(owner) if !self.is_namespace && contents::is_custom(&owner.gvk) => {
+                    match self.owner(owner).await? {
+                        Some(owner) if !self.context.deletes(&owner) => object = owner,
+                        _ => break,
+                    }
+                }
                 Sign::OwnedBy(_) | Sign::Leftover => break,
             }
         }
@@ -178,9 +196,9 @@ impl<'a> Search<'a> {
 
     async fn release(&mut self, id: String) -> Result<Option<Keeper>, Error> {
         if !self.releases.contains_key(&id) {
-            let unseen = || Some(Keeper::Release { id: id.clone(), may_be_own: true });
+            let unseen = || self.container.release_keeper(&id, None);
             let keeper = match self.writer.newest_record(&id).await {
-                Ok(Some(newest)) => self.container.release_keeper(&id, &newest),
+                Ok(Some(newest)) => self.container.release_keeper(&id, Some(&newest)),
                 Ok(None) if self.writer.provider.settings.helm.driver.as_deref() == Some("sql") => unseen(),
                 Ok(None) => None,
                 Err(error) if error.is_forbidden() => unseen(),

@@ -1,11 +1,15 @@
 //! What every delete asks first.
 
-use super::{Writer, contents::is_namespace, loss::Loss};
+use super::{
+    Writer,
+    contents::{is_container, is_namespace},
+    loss::Loss,
+};
 use crate::{
     cluster::{self, Query},
     object::{Gvk, Object, ObjectRef, annotation::ALLOW_DATA_LOSS},
     ownership::{
-        contents::{is_claim, is_custom},
+        contents::{Stack, is_claim, is_custom},
         declaration::Deleter,
         takeover,
     },
@@ -46,10 +50,6 @@ impl Removal<'_> {
                 && (namespace.is_none() || it.namespace.as_deref() == namespace)
         })
     }
-}
-
-fn is_container(gvk: &Gvk) -> bool {
-    is_namespace(gvk) || gvk.is_crd()
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -94,14 +94,14 @@ impl Writer<'_> {
         self.clear(deleter, live, context, false).await.map(drop)
     }
 
-    /// The same, but `false` if it is a Namespace that the caller must leave: it goes by itself after the resources in it.
+    /// The same, but `false` for a Namespace or a CRD that the caller must leave: it goes by itself after the resources in it.
     pub async fn may_delete_now(
         &self,
         deleter: Deleter<'_>,
         live: &Object,
         context: &Removal<'_>,
     ) -> Result<bool, DeleteError> {
-        self.clear(deleter, live, context, is_namespace(&live.gvk())).await
+        self.clear(deleter, live, context, true).await
     }
 
     async fn clear(
@@ -127,7 +127,9 @@ impl Writer<'_> {
         }
         // Its replacement could not be made.
         let is_replaced = self.provider.register.declaration(deleter.urn).is_some_and(|it| it.names(&object));
-        let is_sure = found.kept.iter().any(|(keeper, _)| !keeper.may_be_this_stack());
+        // A Namespace often holds what names it as text. A CRD waits only for what is surely about to go.
+        let least = if is_namespace(&object.gvk) { Stack::Unsure } else { Stack::This };
+        let is_sure = found.kept.iter().any(|(keeper, _)| keeper.stack() < least);
         if !may_put_off || is_sure || is_replaced && context.release.is_none() {
             return Err(Loss::of_contents(&object, &found, context, deleter.urn).into());
         }

@@ -8,7 +8,7 @@ use crate::{
         ObjectRef,
         annotation::{ALLOW_DATA_LOSS, RESOURCE_POLICY},
     },
-    ownership::contents::{Keeper, is_claim},
+    ownership::contents::{Keeper, Stack, is_claim},
     property::Urn,
     report::shell_word,
     terminal::some_lines,
@@ -26,7 +26,7 @@ impl Loss {
             Some(_) => annotate(container, RESOURCE_POLICY, "keep"),
             None => format!("pulumi state delete {}", shell_word(urn.as_str())),
         };
-        let own = match found.kept.iter().any(|(keeper, _)| keeper.may_be_this_stack()) && !context.is_side_effect {
+        let own = match found.kept.iter().any(|(keeper, _)| keeper.stack() != Stack::Other) && !context.is_side_effect {
             true => {
                 "\n         if this stack is about to delete them, run again with --continue-on-error, and then once more"
             }

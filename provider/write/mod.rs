@@ -1,14 +1,14 @@
 //! Creates, changes or deletes one object: once, with retries, and after asking whether it may.
 
 pub mod claims;
-mod contents;
+pub mod contents;
 pub mod create;
 pub mod delete;
 pub mod dropped_fields;
 pub mod edit;
 mod loss;
 pub mod put_off;
-pub mod replicas;
+mod replicas;
 pub mod restart;
 pub mod retired;
 pub mod retry;

@@ -1,8 +1,7 @@
 //! A workload keeps its count when `replicas` leaves its manifest.
 
 use super::Writer;
-use crate::object::Object;
-pub use crate::plan::replicas::{kept_count, merge_base};
+use crate::{object::Object, plan::replicas::kept_count};
 
 impl Writer<'_> {
     /// Tells the user, if the count is kept.

@@ -6,7 +6,7 @@ import threading
 import pytest
 
 from charts import write_chart
-from harness import RpcFailure, config_map, deployment
+from harness import RpcFailure, config_map, deployment, eventually
 from harness.manifests import PROBE, of_kind, pod_template
 
 APP = """
@@ -16,14 +16,16 @@ web["template"]["spec"]["containers"][0]["envFrom"] = [
     {"configMapRef": {"name": settings.metadata.name}}, {"secretRef": {"name": login.metadata.name}}
 ]
 k8s.apps.v1.Deployment("web", metadata={"name": "web"}, spec=web)
+# The engine holds these back too, but it would not replace them along with the ConfigMap.
+after = pulumi.ResourceOptions(depends_on=[settings])
 for name, spec in deployments.items():
     if name == "dependent":
         spec["template"]["spec"]["volumes"][0]["configMap"]["name"] = settings.metadata.name
-    k8s.apps.v1.Deployment(name, metadata={"name": name}, spec=spec)
-for name, source in (("migrate", settings.metadata.name), ("once", "settings")):
+    k8s.apps.v1.Deployment(name, metadata={"name": name}, spec=spec, opts=after if name == "reloading" else None)
+for name, source in (("migrate", settings.metadata.name), ("expired", settings.metadata.name), ("once", "settings")):
     spec = json.loads(json.dumps(job))
     spec["template"]["spec"]["containers"][0]["envFrom"] = [{"configMapRef": {"name": source}}]
-    k8s.batch.v1.Job(name, metadata={"name": name}, spec=spec)
+    k8s.batch.v1.Job(name, metadata={"name": name}, spec=spec, opts=after)
 k8s.helm.v3.Release("shop", name="shop", chart="./shop")
 """
 ROLLING = {"PULUMI_K8S_ROLL_ON_CONFIG_CHANGE": "true"}
@@ -74,9 +76,12 @@ def test_an_edit_is_no_outage_and_restarts_only_what_needs_it(stack, api, deploy
     api.create(reader("foreign"))
     api.patch("Secret", "login", {"stringData": {"token": "theirs"}}, manager="operator")
     before = jobs()
+    api.delete("Job", "expired")
+    eventually(lambda: api.get("Job", "expired") is None)
     preview = app(stack, "two", "correct-horse", "localhost/web:2").preview()
     assert {("update", name) for name in ("settings", "login", "web", "dependent")} <= set(preview.steps)
-    assert {name for step, name in preview.steps if step != "update"} == {"migrate"} and "/released" in preview.output
+    assert {name for step, name in preview.steps if step != "update"} == {"migrate", "expired"}
+    assert "/released" in preview.output
     assert "not restarted: Deployment" in preview.warnings("settings") and "/foreign" in preview.warnings("settings")
 
     samples, done = [], threading.Event()
@@ -96,7 +101,7 @@ def test_an_edit_is_no_outage_and_restarts_only_what_needs_it(stack, api, deploy
     # The new image and both edits come to one rollout, and it has been waited for.
     assert [restarts(api, name) for name in ("web", "literal", "released", "dependent")] == [1, 1, 1, 1]
     assert [restarts(api, name) for name in ("unaffected", "reloading", "foreign")] == [0, 0, 0]
-    assert [name for name, uid in jobs().items() if uid != before[name]] == ["migrate"]
+    assert [name for name, uid in jobs().items() if uid != before[name]] == ["expired", "migrate"]
     assert api.get("Secret", "login")["data"].keys() == {"password", "token"}
     status = api.get("Deployment", "web")["status"]
     assert (status["replicas"], status["updatedReplicas"], status["availableReplicas"]) == (1, 1, 1)
@@ -114,7 +119,29 @@ def test_a_child_that_mounts_it_whole_reloads_and_one_that_has_it_in_its_environ
     assert [restarts(api, name) for name in ("reloading", "reading")] == [0, 1]
 
 
-def test_on_request_every_reader_of_a_changed_key_restarts_and_another_stacks_is_named(sandbox, api):
+def test_another_stacks_workload_is_named_and_restarts_only_on_request(sandbox, stack, api):
+    program = 'k8s.core.v1.ConfigMap("settings", metadata={"name": "settings"}, data={"mode": mode})'
+    stack.program(program, mode="one").up()
+    sandbox.plugin().create(reader("elsewhere"))
+    warnings = stack.program(program, mode="two").up().warnings("settings")
+    assert (
+        f"are not restarted: Deployment {sandbox.namespace}/elsewhere" in warnings and restarts(api, "elsewhere") == 0
+    )
+    stack.env |= ROLLING
+    run = stack.program(program, mode="three").up()
+    assert "These restart for the new data" in run.output and not run.warnings() and restarts(api, "elsewhere") == 1
+
+
+def test_without_the_stacks_state_a_job_does_not_run_again_and_says_so(plugin):
+    template = pod_template("job", envFrom=[{"configMapRef": {"name": "settings"}}])
+    template["spec"]["restartPolicy"] = "Never"
+    settings = plugin.create(config_map(mode="one"))
+    job = plugin.create(of_kind("batch/v1/Job", spec={"completions": 0, "template": template}))
+    settings.update(config_map(mode="two"))
+    assert job.diff()["changes"] == "DIFF_NONE" and job.wait_for_message("pulumi up --replace").severity == "warning"
+
+
+def test_on_request_every_reader_of_a_changed_key_restarts_and_one_of_an_unknown_stack_is_named(sandbox, api):
     for manifest in (user("mounting"), reader("reading", "mode"), reader("unaffected", "other")):
         api.create(manifest)
     sandbox.plugin().create(reader("elsewhere"))

@@ -131,17 +131,55 @@ def test_an_ordinary_destroy_finishes_one_delete_at_a_time(stack, api, inner):
     assert api.get("Namespace", inner) is None and stack.resources() == {}
 
 
-@pytest.mark.parametrize("option", ["protect", "retain_on_delete"])
-def test_a_namespace_stays_for_a_resource_that_stays_and_is_taken_back(stack, api, inner, option):
-    stack.program(OWN_NAMESPACE, metadata=container(inner)["metadata"], inner=inner, options={option: True}).up()
+def test_a_namespace_stays_for_a_protected_resource_and_is_taken_back(stack, api, inner):
+    stack.program(OWN_NAMESPACE, metadata=container(inner)["metadata"], inner=inner, options={"protect": True}).up()
     run = stack.destroy("--exclude-protected")
     assert f"Secret {inner}/login, managed by a Pulumi resource" in run.warnings("space")
     assert stays(api, "Secret", "login", inner) and stays(api, "Namespace", inner)
-    if option == "protect":
-        assert stack.preview().warnings() == ""
-        stack.up()
-        assert "space" in stack.resources()
-        assert api.get("Namespace", inner)["metadata"]["annotations"] == UNAWAITED
+    assert stack.preview().warnings() == ""
+    stack.up()
+    assert "space" in stack.resources()
+    assert api.get("Namespace", inner)["metadata"]["annotations"] == UNAWAITED
+
+
+def test_a_namespace_stays_for_a_retained_resource_and_for_that_of_a_stack_of_the_same_name(sandbox, stack, api, inner):
+    options = {"retain_on_delete": True}
+    stack.program(OWN_NAMESPACE, metadata=container(inner)["metadata"], inner=inner, options=options).up()
+    sandbox.plugin().create(secret(inner, "theirs"))
+    errors = stack.destroy(fails=True).errors("space")
+    assert f"Secret {inner}/theirs, made by a Pulumi resource that this stack does not have" in errors
+    assert f"Secret {inner}/login" in errors and "space" in stack.resources()
+    assert stays(api, "Secret", "login", inner) and stays(api, "Namespace", inner)
+
+
+def test_a_namespace_stays_for_a_protected_import_which_shows_no_mark(stack, api, inner):
+    program = """
+k8s.core.v1.Namespace("space", metadata=metadata)
+for name in names:
+    options = pulumi.ResourceOptions(import_=f"{inner}/{name}", protect=True)
+    k8s.core.v1.ConfigMap(name, metadata={"name": name, "namespace": inner}, data={"a": "1"}, opts=options)
+"""
+    makers = {"by-hand": "kubectl-create", "by-script": "python"}
+    stack.program(program, metadata=container(inner)["metadata"], inner=inner, names=[]).up()
+    for name, manager in makers.items():
+        api.create(with_metadata(config_map(name, a="1"), namespace=inner), manager=manager)
+    stack.program(program, metadata=container(inner)["metadata"], inner=inner, names=list(makers)).up()
+    warnings = stack.destroy("--exclude-protected").warnings("space")
+    assert stays(api, "Namespace", inner) and all(f"ConfigMap {inner}/{name}" in warnings for name in makers)
+
+
+def test_a_definition_that_comes_before_its_stacks_objects_goes_after_them(stack, api, group):
+    program = """
+base = k8s.core.v1.ConfigMap("base")
+k8s.apiextensions.v1.CustomResourceDefinition(
+    "kind", metadata=crd["metadata"], spec=crd["spec"], opts=pulumi.ResourceOptions(depends_on=[base])
+)
+k8s.apiextensions.CustomResource("db", api_version=f"{group}/v1", kind="Widget", spec={})
+"""
+    stack.program(program, crd=definition(group), group=group).up()
+    run = stack.destroy("--parallel", "1")
+    assert run.finished.index("kind") < run.finished.index("db")
+    assert api.get("CustomResourceDefinition", f"widgets.{group}") is None and stack.resources() == {}
 
 
 def test_a_namespace_stays_for_another_stacks_secret_and_only_its_resource_takes_it_back(sandbox, plugin, api, inner):
@@ -241,13 +279,23 @@ def test_a_chart_does_not_drop_a_bound_claim_unless_it_goes_itself(sandbox, stac
     assert not stays(api, CLAIM, "shop-data")
 
 
-@pytest.mark.parametrize("component", ["k8s.yaml.v2.ConfigFile", "k8s.yaml.ConfigFile"])
+@pytest.mark.parametrize(
+    "component",
+    [
+        "k8s.yaml.v2.ConfigFile('app', file='base/app.yaml')",
+        "k8s.yaml.ConfigFile('app', file='base/app.yaml')",
+        "k8s.kustomize.v2.Directory('app', directory='overlay')",
+        "k8s.kustomize.Directory('app', directory='overlay')",
+    ],
+)
 def test_a_file_that_has_become_empty_deletes_nothing(stack, api, component):
-    stack.write("app.yaml", json.dumps(config_map()))
-    stack.program(f"{component}('app', file='app.yaml')").up()
-    stack.write("app.yaml", "")
+    stack.write("base/app.yaml", json.dumps(config_map()))
+    stack.write("base/kustomization.yaml", "resources: [app.yaml]")
+    stack.write("overlay/kustomization.yaml", "resources: [../base]")
+    stack.program(component).up()
+    stack.write("base/app.yaml", "")
     assert "is empty" in stack.up(fails=True).errors() and api.get("ConfigMap", "settings")
-    stack.write("app.yaml", "# Nothing is left.\n")
+    stack.write("base/app.yaml", "# Nothing is left.\n")
     stack.up()
     assert api.get("ConfigMap", "settings") is None
 

@@ -11,7 +11,7 @@ use crate::{
     helm::Options,
     object::{Gvk, Object, ObjectRef},
     ownership::takeover,
-    plan::{inputs::inherent_values, volumes},
+    plan::{inputs::inherent_values, replicas, volumes},
     release::{AT_ONCE, Error, history::storage::Storage, next::Next},
     revision::{
         history::History,
@@ -21,7 +21,6 @@ use crate::{
     write::{
         create::generate_name,
         edit::{Edit, Edited},
-        replicas,
     },
 };
 

@@ -34,7 +34,7 @@ pub enum Fate {
     /// By the resource of this run that is named.
     Held(String),
     Taken(Takeover),
-    /// A Namespace, which goes after the last resource in it.
+    /// A Namespace or a CRD, which goes after the last resource in it.
     PutOff,
     /// Only a failed revision has it, but data would go with it.
     Left,

@@ -3,9 +3,8 @@
 use std::time::Duration;
 
 use futures::future::join_all;
-use tokio::time::Instant;
 
-use super::{is_child, users};
+use super::users;
 use crate::{
     call::Call,
     cluster::{self, Cluster},
@@ -13,6 +12,7 @@ use crate::{
     object::{Object, ObjectRef, annotation::ROLL_ON_CONFIG_CHANGE},
     ownership::{
         rollouts::{ConfigChange, Rollouts},
+        stack_state::StackState,
         takeover,
     },
     plan::{
@@ -23,6 +23,7 @@ use crate::{
     property::PropertyPath,
     provider::Provider,
     readiness::{self, Goal},
+    register::Note,
     resource::{operation::Operation, workloads::killed},
     terminal::some_of,
     write::random_name,
@@ -39,7 +40,7 @@ pub fn is_unfinished(provider: &Provider, call: &Call, state: &State) -> bool {
 
 /// In a Diff that deletes it before it is made again.
 pub async fn warn_of_outage(provider: &Provider, call: &Call, cluster: &Cluster, config: &ObjectRef, may_roll: bool) {
-    let found = users::find(provider, cluster, config, false, |it| use_of(it, config, None) > Use::Named);
+    let found = users::find(provider, cluster, config, |it| use_of(it, config, None) > Use::Named);
     let Some((users, _)) = call.cancel.run_until_cancelled(Box::pin(found)).await else { return };
     // The stack's configuration does not reach an explicit provider, and the annotation works with any.
     let next = match may_roll {
@@ -86,14 +87,18 @@ pub async fn roll(
     }
     let keys = rollout::changed_keys(old, inputs, ignored);
     if keys.as_ref().is_none_or(|keys| !keys.is_empty()) {
+        let (urn, object) = (operation.call.urn.to_string(), old.live.reference());
+        // Nothing was ever replaced along with a Patch.
+        if !operation.is_patch {
+            operation.provider.register.note(Note::NewData { urn, object, keys: keys.clone() });
+        }
         change = Some(ConfigChange::after(change, &old.live, random_name("change"), keys));
     }
     let Some(change) = change.filter(ConfigChange::is_open) else { return Vec::new() };
     let is_eager = policy == OnNewData::RollAll;
-    let mut roll = Roll { operation, cluster, config: &old.live, change, is_eager, began: Instant::now() };
+    let mut roll = Roll { operation, cluster, config: &old.live, change, is_eager, stack: None };
     let reasons = roll.run(timeout).await;
-    // The next run could not tell a Job that the engine held back from one that `--target` left out.
-    operation.rollouts.change = Some(ConfigChange { reruns: Vec::new(), ..roll.change }).filter(ConfigChange::is_open);
+    operation.rollouts.change = Some(roll.change).filter(ConfigChange::is_open);
     reasons
 }
 
@@ -104,20 +109,17 @@ struct Roll<'a> {
     change: ConfigChange,
     /// Someone else's workloads restart too, and those that would reload.
     is_eager: bool,
-    began: Instant,
+    /// Read only if some workload may be this stack's.
+    stack: Option<&'a StackState>,
 }
 
 impl Roll<'_> {
     async fn run(&mut self, timeout: Option<Duration>) -> Vec<String> {
-        let Operation { provider, call, .. } = self.operation;
         let is_new = self.change.pending.is_none();
-        let (users, dependents) = match self.find_users().await {
+        let users = match self.find_users().await {
             Ok(found) => found,
             Err(reason) => return vec![reason],
         };
-        let released: Vec<_> = users.iter().filter(|it| !self.is_eager && takeover::release_of(it).is_some()).collect();
-        users::wait_until_shown(provider, call, &released, self.began).await;
-
         self.tell();
         let (ours, others): (Vec<_>, Vec<_>) = users.iter().partition(|user| self.restarts_here(user));
         if is_new {
@@ -127,29 +129,19 @@ impl Roll<'_> {
         let restarted: Vec<_> =
             ours.iter().zip(&results).filter(|(_, it)| it.is_ok()).map(|(it, _)| it.uid()).collect();
         self.change.retain(|uid| !restarted.contains(&uid));
-
-        users::wait_until_shown(provider, call, &Vec::from_iter(&dependents), self.began).await;
-        let (jobs, rolling): (Vec<_>, Vec<_>) =
-            dependents.iter().filter(|it| !users::is_shown(provider, it)).partition(|it| rollout::runs_once(&it.gvk()));
-        self.change.reruns = jobs.iter().map(|it| it.uid().to_owned()).collect();
-        self.change.pending.get_or_insert_default().extend(rolling.iter().map(|it| it.uid().to_owned()));
         self.tell();
         results.into_iter().filter_map(Result::err).flatten().collect()
     }
 
-    /// Settles which workloads have yet to restart. Returns those, and the ones that must if they depend on this.
-    async fn find_users(&mut self) -> Result<(Vec<Object>, Vec<Object>), String> {
-        let (Operation { call, preview, is_patch, .. }, config) = (self.operation, self.config.reference());
-        let is_new = self.change.pending.is_none();
-        // Nothing was ever replaced along with a Patch, and a component gives its children no outputs of each other.
-        let has_dependents = is_new && !is_patch && !is_child(call);
-        let need = |it: &Object| match is_new {
-            true => rollout::need(it, &config, self.change.keys.as_ref(), self.is_eager),
-            false => Need::No,
+    /// Settles which workloads have yet to restart, and returns them.
+    async fn find_users(&mut self) -> Result<Vec<Object>, String> {
+        let (Operation { provider, call, preview, is_patch, .. }, config) = (self.operation, self.config.reference());
+        let need = |it: &Object| match self.change.pending {
+            None => rollout::need(it, &config, self.change.keys.as_ref(), self.is_eager),
+            Some(_) => Need::No,
         };
         let is_user = |it: &Object| need(it) != Need::No || self.change.token_for(it.uid()).is_some();
-        let (found, errors) =
-            users::find(self.operation.provider, self.cluster, &config, has_dependents, is_user).await;
+        let (found, errors) = users::find(provider, self.cluster, &config, is_user).await;
         if let Some(error) = errors.first() {
             let reason = format!("cannot tell which workloads must restart for the new data: {error}");
             if *preview || self.is_eager || errors.iter().any(|it| !it.is_forbidden()) {
@@ -165,15 +157,33 @@ impl Roll<'_> {
                  documents"
             ));
         }
-        let may_depend =
-            |it: &&Object| has_dependents && need(it) == Need::IfDependent && takeover::is_of_a_resource(it);
-        let dependents = found.iter().filter(may_depend).cloned().collect();
-        let due: Vec<_> = found.iter().filter(|it| need(it) == Need::Yes).map(|it| it.uid().to_owned()).collect();
+        // The engine holds back whatever takes this resource's outputs.
+        let is_to_come = |it: &Object| !users::is_shown(provider, it);
+        let stack = if found.iter().any(is_to_come) { provider.stack_state(call).await } else { None };
+        // In doubt it rolls, which does less harm than old data.
+        let is_dependent = |it: &Object| {
+            stack.map_or(takeover::is_of_a_resource(it), |stack| stack.takes_outputs_of(&it.reference(), &call.urn))
+        };
+        let is_due = |it: &&Object| match need(it) {
+            Need::IfDependent => !is_patch && is_to_come(it) && is_dependent(it),
+            need => need == Need::Yes,
+        };
+        let due: Vec<_> = found.iter().filter(is_due).map(|it| it.uid().to_owned()).collect();
 
+        self.stack = stack;
         self.change.keys = None;
         self.change.pending.get_or_insert(due);
         self.change.retain(|uid| found.iter().any(|it| it.uid() == uid));
-        Ok((found.into_iter().filter(|it| self.change.token_for(it.uid()).is_some()).collect(), dependents))
+        Ok(found.into_iter().filter(|it| self.change.token_for(it.uid()).is_some()).collect())
+    }
+
+    /// Whether a resource or a Release of this stack has it, or may have.
+    fn may_be_ours(&self, user: &Object) -> bool {
+        let release = takeover::release_of(user);
+        match self.stack {
+            Some(stack) => stack.has(&user.reference()) || release.is_some_and(|id| stack.release(&id).is_some()),
+            None => takeover::is_of_a_resource(user) || release.is_some() && !self.is_eager,
+        }
     }
 
     fn tell(&self) {
@@ -181,12 +191,12 @@ impl Roll<'_> {
         self.operation.provider.register.tell_rollouts(&self.operation.call.urn, self.config, rollouts);
     }
 
-    /// A resource that the engine has not shown may be this stack's, and then restarts in its own update.
+    /// A resource of this stack that the engine has not shown yet restarts in its own update.
     fn restarts_here(&self, user: &Object) -> bool {
         let provider = self.operation.provider;
         match users::told(provider, user) {
             Some(workload) => self.change.is_owed_by(user.uid(), &workload.done),
-            None => users::has_no_diff(provider, user) || (self.is_eager && !takeover::is_of_a_resource(user)),
+            None => users::has_no_diff(provider, user) || (self.is_eager && !self.may_be_ours(user)),
         }
     }
 
@@ -195,16 +205,18 @@ impl Roll<'_> {
         let unshown = others.iter().copied().filter(|it| {
             self.change.token_for(it.uid()) == Some(&self.change.token) && !users::is_shown(self.operation.provider, it)
         });
-        let (resources, foreign): (Vec<_>, Vec<_>) =
-            unshown.partition(|it| takeover::is_of_a_resource(it) || takeover::release_of(it).is_some());
+        let (resources, foreign): (Vec<_>, Vec<_>) = unshown.partition(|it| self.may_be_ours(it));
         if let Some(ours) = listed(ours.iter().copied()) {
             reporter.info(format!("These restart for the new data: {ours}"));
         }
         if let Some(resources) = listed(resources) {
-            reporter.info(format!(
-                "If this stack has them, these restart in their own update: {resources}. Any other is not \
-                 restarted: run `kubectl rollout restart` on it"
-            ));
+            reporter.info(match self.stack {
+                Some(_) => format!("These restart in their own update: {resources}"),
+                None => format!(
+                    "If this stack has them, these restart in their own update: {resources}. Any other is not \
+                     restarted: run `kubectl rollout restart` on it"
+                ),
+            });
         }
         if let Some(foreign) = listed(foreign) {
             reporter.warn(format!(

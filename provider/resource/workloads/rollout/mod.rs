@@ -7,17 +7,9 @@ pub mod config;
 mod users;
 pub mod workload;
 
-use crate::{call::Call, ownership::rollouts::ConfigChange, plan::state::State, provider::Provider};
+use crate::{ownership::rollouts::ConfigChange, plan::state::State, provider::Provider};
 
 /// Whether an update has a restart to make or to wait for.
 pub fn is_due(provider: &Provider, state: &State) -> bool {
     state.rollouts.change.as_ref().is_some_and(ConfigChange::is_open) || !workload::owed(provider, state).is_empty()
-}
-
-/// Whether the resource comes from a manifest, a kustomization or a chart.
-fn is_child(call: &Call) -> bool {
-    let parent = call.urn.as_str().split("::").nth(2).and_then(|types| types.rsplit('$').nth(1));
-    parent.is_some_and(|it| {
-        ["yaml", "kustomize", "helm.sh"].iter().any(|module| it.starts_with(&format!("kubernetes:{module}")))
-    })
 }

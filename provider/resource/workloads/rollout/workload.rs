@@ -1,13 +1,18 @@
 //! The side of the workload.
 
-use super::is_child;
 use crate::{
     call::Call,
     cluster::{self, Cluster},
     object::Object,
     ownership::rollouts::ConfigChange,
-    plan::{rollout, state::State},
+    plan::{
+        config_use::{Use, use_of},
+        rollout,
+        state::State,
+    },
     provider::Provider,
+    register::Note,
+    report::shell_word,
     resource::operation::Operation,
 };
 
@@ -27,17 +32,39 @@ pub fn must_restart(provider: &Provider, call: &Call, state: &State) -> bool {
     !owed.is_empty()
 }
 
-/// In the Diff of a Job or a Pod: whether it must be replaced. A child names its ConfigMap as text, and never was.
-pub fn must_run_again(provider: &Provider, call: &Call, state: &State) -> bool {
-    if !rollout::runs_once(&state.live.gvk()) || is_child(call) {
+/// In the Diff of a Job or a Pod: whether it must be replaced, as it would have been along with the ConfigMap.
+pub async fn must_run_again(provider: &Provider, call: &Call, state: &State) -> bool {
+    let own = state.live.reference();
+    if !rollout::runs_once(&own.gvk) || rollout::is_left_alone(&state.inputs) {
         return false;
     }
-    let names_it = |change: &ConfigChange| change.reruns.iter().any(|uid| uid == state.live.uid());
-    let configs = provider.register.rollouts(|_, config| config.change.as_ref().is_some_and(names_it));
-    for change in configs.iter().filter_map(|(_, config)| config.change.as_ref()) {
-        call.reporter.info(format!("it runs again, because {} has changed", change.config));
+    for note in provider.register.notes() {
+        let Note::NewData { urn, object: config, keys } = note else { continue };
+        let (Ok(source), Ok(cluster)) = (urn.parse(), provider.cluster()) else { continue };
+        match provider.stack_state(call).await {
+            Some(stack) if stack.takes_outputs_of(&own, &source) => {
+                let is_due = match cluster.get(&own).await {
+                    Ok(Some(live)) => rollout::runs_again(&live, &config, keys.as_ref()),
+                    // As after its `ttlSecondsAfterFinished`.
+                    Ok(None) => true,
+                    Err(_) => rollout::runs_again(&state.live, &config, keys.as_ref()),
+                };
+                if is_due {
+                    call.reporter.info(format!("it runs again, because {config} has changed"));
+                    return true;
+                }
+            }
+            None if config.namespace == own.namespace && use_of(&state.live, &config, None) > Use::None => {
+                call.reporter.warn(format!(
+                    "{config} has changed, and this does not run again: `pulumi stack export` has failed, and only that \
+                     tells whether it takes the outputs\n  next:  if it should run again: pulumi up --replace {}",
+                    shell_word(call.urn.as_str())
+                ));
+            }
+            _ => {}
+        }
     }
-    !configs.is_empty()
+    false
 }
 
 /// Each ConfigMap or Secret that the workload has yet to restart for, with the token.

@@ -1,0 +1,37 @@
+//! Reads the stack's state, which the engine gives only to its own command line.
+
+use std::time::Duration;
+
+use tokio::time;
+
+use super::Provider;
+use crate::{
+    call::Call,
+    ownership::stack_state::StackState,
+    process::{Run, program},
+};
+
+const PATIENCE: Duration = Duration::from_secs(60);
+
+impl Provider {
+    /// As it was when this process first asked. `None` if it cannot be read. Its secrets stay encrypted.
+    pub async fn stack_state(&self, call: &Call) -> Option<&StackState> {
+        let read = async || time::timeout(PATIENCE, export(call)).await.ok().flatten();
+        call.cancel.run_until_cancelled(Box::pin(self.stack_state.get_or_init(read))).await?.as_ref()
+    }
+}
+
+/// A URN does not say which organization the stack is in. If it is not the default one, the stack is likely selected.
+async fn export(call: &Call) -> Option<StackState> {
+    for stack in [call.urn.stack(), ""] {
+        let run = Run::new(&program::pulumi(), &["stack", "export", "--non-interactive"], &call.reporter.secrets())
+            .option("--stack", stack)
+            .variable("PULUMI_SKIP_UPDATE_CHECK", Some("true"));
+        match run.output().await.map(|it| StackState::new(&it)) {
+            Ok(Ok(state)) if state.is_of(&call.urn) => return Some(state),
+            Ok(_) => {}
+            Err(_) => tracing::debug!("`pulumi stack export` has failed"),
+        }
+    }
+    None
+}
