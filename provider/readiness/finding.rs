@@ -62,11 +62,3 @@ impl Finding {
         if self.level == Level::Note { Notice::Info(text) } else { Notice::Warning(text) }
     }
 }
-
-/// The first thing that is wrong, and then the progress: a terminal cuts the line off at its edge.
-pub fn status_line(progress: &str, findings: &[Finding]) -> String {
-    match findings.iter().find(|finding| finding.level != Level::Note) {
-        Some(finding) => format!("{} | {progress}", finding.cause),
-        None => progress.to_owned(),
-    }
-}

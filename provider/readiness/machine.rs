@@ -6,7 +6,7 @@ use super::{
     Conclusion, Diagnose, End, Filter, Finding, Goal, Input, Level, Need, Next, Notice, ObjectEvent, Snapshot, Stable,
     State, Step, Until, Verdict,
     patience::Patience,
-    pod, status_line,
+    pod,
     subject::{self, Effect},
     workload,
 };
@@ -253,7 +253,7 @@ impl Machine {
     }
 
     fn wait(&mut self, now: Duration, needs: BTreeSet<Need>, hold_ends: Option<Duration>, verdict: &Verdict) -> Step {
-        let status = status_line(&verdict.progress, &verdict.findings);
+        let status = verdict.status_line();
         let is_news = self.closing.is_none() && status != self.status;
         let messages = is_news.then(|| Notice::Status(status.clone())).into_iter().collect();
         self.status = status;

@@ -30,7 +30,7 @@ pub use annotations::{
 };
 pub use custom::{Definition, made_for};
 pub use diagnose::{Diagnose, Diagnosis};
-pub use finding::{Finding, Level, LogSource, status_line};
+pub use finding::{Finding, Level, LogSource};
 pub use goal::{Goal, Until};
 pub use health::{is_failing, is_ready, is_under_way, is_unhealthy};
 pub use machine::Machine;

@@ -7,7 +7,9 @@ use super::{Finding, Level};
 #[derive(Clone, Debug, PartialEq)]
 pub struct Verdict {
     pub state: State,
-    /// The status line.
+    /// The numbers that the status line begins with, such as `1/2 new, 2 old serving`. A terminal may show no more.
+    pub tally: String,
+    /// The end of the status line. Without a tally, its own first words have to tell the state.
     pub progress: String,
     /// A clause for the headline of a failure, such as `0 of 3 new Pods are available`.
     pub summary: String,
@@ -44,6 +46,7 @@ impl Verdict {
     pub fn new(state: State, progress: impl Into<String>, summary: impl Into<String>) -> Self {
         Self {
             state,
+            tally: String::new(),
             progress: progress.into(),
             summary: summary.into(),
             findings: Vec::new(),
@@ -67,6 +70,16 @@ impl Verdict {
 
     pub fn failed(summary: impl Into<String>) -> Self {
         Self::new(State::Failed, "", summary)
+    }
+
+    pub fn counting(self, tally: impl Into<String>) -> Self {
+        Self { tally: tally.into(), ..self }
+    }
+
+    /// The numbers, the first thing that is wrong, and what is waited for: a terminal cuts the line off at its edge.
+    pub fn status_line(&self) -> String {
+        let cause = self.findings.iter().find(|it| it.level != Level::Note).map_or("", |it| &it.cause);
+        [&self.tally, cause, &self.progress].into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>().join(" | ")
     }
 
     pub fn with(mut self, finding: Finding) -> Self {

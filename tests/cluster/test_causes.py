@@ -33,7 +33,7 @@ def update(module_sandbox):
         return steady(lines[-1], module_sandbox.namespace) if lines else ""
 
     def silent():
-        return {it: status(it) for it in CASES if not (creates[it].done() or status(it).startswith(first_cause(it)))}
+        return {it: status(it) for it in CASES if not (creates[it].done() or first_cause(it) in status(it))}
 
     eventually(lambda: not silent(), silent)
     plugin.cancel()

@@ -54,7 +54,7 @@ def test_the_life_of_a_stack(sandbox, stack, api, deployer):
     assert stack.outputs()["address"] == created["front"]["spec"]["clusterIP"]
     assert created["nightly"]["spec"] == {"schedule": "0 3 * * *"}
     assert preview.warnings() == up.warnings() == ""
-    assert "[1/3] Finding Pods to direct traffic to" in up.statuses("front")
+    assert any(it[:1].isdigit() and it.endswith(" | Finding Pods to direct traffic to") for it in up.statuses("front"))
     assert up.statuses("front")[-1] == up.statuses("web")[-1] == ""
     for encoded in (password, created["login"]["data"]["PASSWORD"]):
         assert encoded not in preview.output + up.output + stack.checkpoint.read_text()

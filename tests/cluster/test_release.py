@@ -110,7 +110,8 @@ def test_a_timeout_shows_progress_and_says_why(sandbox, chart, helm):
     assert "timed out after 20s, and 1 object is not ready" in failure.text
     assert "worker" in failure.text and "localhost/missing:1" in failure.text and "context deadline" not in failure.text
     assert any(
-        it.ephemeral and it.text.startswith("1 of 2 ready; waiting for Deployment worker: ") for it in shop.messages
+        it.ephemeral and it.text.startswith("1/2 objects ready | waiting for Deployment worker: ")
+        for it in shop.messages
     )
     assert status(shop) == ("failed", 1)
     assert status(shop.update(inputs(values=GOOD))) == ("deployed", 2)

@@ -78,7 +78,7 @@ def test_a_release_waits_on_watches(sandbox, api, chart, relay):
     write_chart(chart, [held_deployment("a-stuck"), *idle])
     shop = release(sandbox.plugin(env=relay.env))
     creating = background(shop.create)
-    shop.wait_for_message("10 of 11 ready")
+    shop.wait_for_message("10/11 objects ready")
     let_go(api, "a-stuck")
     creating.result()
     # One to see that it is not there, and one after Helm's wait.

@@ -20,7 +20,7 @@ def test_a_service_waits_for_its_first_ready_endpoint_and_no_longer(plugin, api,
     eventually(lambda: api.list("Pod"))
     web = plugin.resource(service())
     create = background(web.create)
-    web.wait_for_message("[1/3] Finding Pods to direct traffic to")
+    web.wait_for_message("Finding Pods to direct traffic to")
     release(api)
     create.result()
     [slice] = api.list("EndpointSlice")
@@ -69,7 +69,7 @@ def test_a_service_that_routes_to_no_selected_pods_costs_only_its_write(plugin, 
 def test_a_load_balancer_waits_for_its_address(plugin, api):
     web = plugin.resource(service(type="LoadBalancer", selector={}))
     create = background(web.create)
-    web.wait_for_message("[2/3] Waiting for the load balancer to get an address")
+    web.wait_for_message("no address yet | Waiting for the load balancer to get an address")
     api.patch("Service", "web", ADDRESS, subresource="status")
     assert create.result().outputs["status"]["loadBalancer"]["ingress"][0]["ip"] == "192.0.2.1"
 

@@ -19,7 +19,7 @@ fn updated() -> Object {
 #[test]
 fn every_node_must_run_an_available_new_pod() {
     let mut wait = wait(&updated());
-    assert_eq!(wait.status(nodes(2, 2, 1, 2)).line(), "Waiting for DaemonSet to roll out (1/2 Pods available)");
+    assert_eq!(wait.status(nodes(2, 2, 1, 2)).line(), "1/2 new, 1 old serving | Waiting for DaemonSet to roll out");
     wait.status(nodes(2, 2, 2, 1)).assert_waiting().status(nodes(2, 2, 2, 2)).assert_ready();
 }
 
@@ -38,5 +38,5 @@ fn no_eligible_node_is_ready_and_says_so() {
 fn a_daemon_set_that_times_out_says_how_far_it_got() {
     let mut wait = wait(&updated());
     assert_eq!(wait.status(nodes(2, 2, 1, 1)).finish().0, End::TimedOut);
-    assert!(wait.error().starts_with("DaemonSet shop/web is not ready after 10m: 1 of 2 new Pods are available"));
+    assert_eq!(wait.conclusion().verdict.summary, "0 of 2 new Pods are available; 1 old Pod still serves");
 }

@@ -22,11 +22,14 @@ fn a_rollout_ends_when_only_new_available_pods_are_left() {
     let mut wait = wait(&updated_deployment(2));
     assert_eq!(
         wait.pass(20.0).assert_waiting().lines()[0],
-        "Waiting for the Deployment controller to observe generation 2"
+        "change not seen yet | Waiting for the Deployment controller to observe generation 2"
     );
     wait.status(counts(2, 3, 1, 2)).assert_waiting();
-    assert_eq!(wait.line(), "Waiting for app ReplicaSet to be available (0/2 Pods available)");
-    assert_eq!(wait.status(counts(2, 3, 2, 3)).line(), "Waiting for the Pods of the old revision to stop");
+    assert_eq!(wait.line(), "0/2 new, 2 old serving | Waiting for app ReplicaSet to be available");
+    assert_eq!(
+        wait.status(counts(2, 3, 2, 3)).line(),
+        "2/2 new, 1 old serving | Waiting for the Pods of the old revision to stop"
+    );
     wait.status(counts(2, 2, 2, 1)).assert_waiting();
     wait.status(counts(2, 2, 2, 2)).assert_ready();
     assert!(wait.notes().is_empty() && wait.warnings().is_empty());
@@ -50,7 +53,7 @@ fn scaling_up_does_not_pass_on_the_earlier_count() {
 #[test]
 fn scaling_down_waits_for_the_surplus_to_go() {
     let mut wait = wait(&updated_deployment(3).spec(json!({"replicas": 1})));
-    assert_eq!(wait.status(counts(2, 3, 3, 3)).line(), "Waiting for 2 Pods to stop");
+    assert_eq!(wait.status(counts(2, 3, 3, 3)).line(), "1 wanted, 2 to stop | Waiting for 2 Pods to stop");
     wait.status(counts(2, 1, 1, 1)).assert_ready();
 }
 
@@ -105,7 +108,7 @@ fn the_programs_progress_deadline_ends_only_a_wait_that_fails_fast() {
     let written = updated_deployment(1).spec(json!({"progressDeadlineSeconds": 20}));
     let mut patient = wait(&written);
     patient.status(counts(2, 2, 1, 1)).pass(20.0).status(past_deadline()).pass(20.0).assert_waiting();
-    assert!(patient.line().starts_with("its progress deadline of 20s has passed"), "{}", patient.line());
+    assert!(patient.line().contains(" | its progress deadline of 20s has passed"), "{}", patient.line());
     patient.status(counts(2, 1, 1, 1)).assert_ready();
 
     let mut wait = wait(&written.annotated("pulumi.com/failFast", "true"));
@@ -132,7 +135,7 @@ fn a_progress_deadline_of_600_counts_if_the_program_wrote_it() {
 fn the_default_progress_deadline_only_warns() {
     let mut wait = wait(&updated_deployment(1));
     wait.status(counts(2, 2, 1, 1)).status(past_deadline()).assert_waiting();
-    assert!(wait.line().starts_with("its progress deadline of 600s has passed"), "{}", wait.line());
+    assert!(wait.line().contains(" | its progress deadline of 600s has passed"), "{}", wait.line());
     wait.status(counts(2, 1, 1, 1)).assert_ready();
 }
 
@@ -227,6 +230,6 @@ fn a_recreated_deployment_is_not_judged_by_the_pods_that_it_is_about_to_stop() {
 fn a_status_line_that_returns_is_sent_again() {
     let mut wait = wait(&updated_deployment(2).status(counts(2, 2, 2, 0)));
     wait.status(counts(2, 2, 2, 1)).status(counts(2, 2, 2, 1)).status(counts(2, 2, 2, 0));
-    let available = |count| format!("Waiting for app ReplicaSet to be available ({count}/2 Pods available)");
+    let available = |count| format!("{count}/2 available | Waiting for app ReplicaSet to be available");
     assert_eq!(wait.lines(), [available(0), available(1), available(0)]);
 }

@@ -18,7 +18,7 @@ fn ended(type_: &str, reason: &str) -> Value {
 fn a_job_is_ready_when_complete() {
     let mut wait = wait(&job());
     wait.status(json!({"startTime": BEGAN, "active": 1})).status(ended("SuccessCriteriaMet", "")).assert_waiting();
-    assert_eq!(wait.line(), "Waiting for Job \"shop/web\" to succeed (Active: 1 | Succeeded: 0 | Failed: 0)");
+    assert_eq!(wait.line(), "0 done, 1 active | Waiting for Job \"shop/web\" to succeed");
     wait.status(ended("Complete", "")).assert_ready();
     assert_eq!([is_ready(&job()), is_ready(&job().status(ended("Complete", "")))], [Some(false), Some(true)]);
 }

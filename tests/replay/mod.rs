@@ -19,6 +19,7 @@ mod recorded;
 mod refresh;
 mod service;
 mod stateful_set;
+mod status_line;
 mod storage;
 mod switching;
 mod uptime;

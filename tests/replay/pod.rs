@@ -14,8 +14,11 @@ fn a_pod_is_scheduled_then_initialized_then_ready() {
     let mut wait = wait(&pending_pod("web"));
     wait.status(json!({"conditions": [condition("PodScheduled", "True", "")]}));
     wait.status(running_pod("web", false, BEGAN).value()["status"].clone());
-    let line = |stage| format!("Waiting for Pod \"shop/web\" to be {stage}");
-    assert_eq!(wait.lines(), ["scheduled", "initialized", "ready"].map(line));
+    let line = |(state, stage)| format!("0/1 ready{state} | Waiting for Pod \"shop/web\" to be {stage}");
+    assert_eq!(
+        wait.lines(),
+        [(", not scheduled", "scheduled"), (", not initialized", "initialized"), ("", "ready")].map(line)
+    );
     wait.status(ready_pod("web").value()["status"].clone()).assert_ready();
 }
 

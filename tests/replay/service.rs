@@ -6,7 +6,7 @@ use crate::{
     readiness::{End, Input},
 };
 
-const FINDING_PODS: &str = "[1/3] Finding Pods to direct traffic to";
+const FINDING_PODS: &str = " | Finding Pods to direct traffic to";
 
 pub fn service() -> Object {
     let spec = json!({"type": "ClusterIP", "selector": {"app": "web"}, "ports": [{"port": 80, "targetPort": 8080}]});
@@ -47,7 +47,7 @@ fn a_healthy_service_takes_no_time() {
 fn a_service_is_ready_the_moment_a_pod_is_an_endpoint() {
     let pod = ready_pod("web-a");
     let mut wait = around([pending_pod("web-a")]).wait(&service());
-    assert_eq!(wait.pass(20.0).lines()[0], FINDING_PODS);
+    assert!(wait.pass(20.0).line().ends_with(FINDING_PODS), "{}", wait.line());
     wait.put(slice(&[(&pod, false)])).put(pod.clone()).pass(20.0).assert_waiting();
     wait.put(slice(&[(&pod, true)])).assert_ready();
 }
@@ -162,9 +162,9 @@ fn a_cancelled_service_is_no_success() {
 #[test]
 fn a_load_balancer_says_when_the_address_is_all_it_lacks() {
     let mut wait = around([pending_pod("web-a")]).wait(&load_balancer());
-    assert_eq!(wait.line(), FINDING_PODS);
+    assert!(wait.line().starts_with('0') && wait.line().ends_with(FINDING_PODS), "{}", wait.line());
     let [slice, pod] = serving();
-    assert_eq!(wait.put(pod).put(slice).line(), "[2/3] Waiting for the load balancer to get an address");
+    assert_eq!(wait.put(pod).put(slice).line(), "no address yet | Waiting for the load balancer to get an address");
     wait.status(address()).assert_ready();
 }
 

@@ -27,7 +27,7 @@ fn an_update_waits_for_its_generation_and_for_min_ready_seconds() {
     let mut wait = wait(&updated(1, 0).spec(json!({"minReadySeconds": 30, "revisionHistoryLimit": 0})));
     wait.pass(5.0).assert_waiting();
     observe(&mut wait, 1, 0, 1);
-    assert_eq!(wait.line(), "[1/3] Waiting for StatefulSet update to roll out (0/1 Pods ready)");
+    assert_eq!(wait.line(), "0/1 new, 1 old serving | Waiting for StatefulSet update to roll out");
     observe(&mut wait, 1, 1, 0);
     wait.status(json!({"readyReplicas": 1, "currentRevision": "b"})).pass(30.0).assert_waiting();
     wait.status(json!({"availableReplicas": 1})).assert_ready();
@@ -36,7 +36,7 @@ fn an_update_waits_for_its_generation_and_for_min_ready_seconds() {
 #[test]
 fn a_new_set_counts_its_pods() {
     let mut wait = wait(&updated(2, 0).at_generation(1).status(counts(1, 2, 2, 1)));
-    assert_eq!(wait.line(), "[1/2] Waiting for StatefulSet to create Pods (1/2 Pods ready)");
+    assert_eq!(wait.line(), "1/2 available | Waiting for StatefulSet to create Pods");
     wait.status(counts(1, 2, 2, 2)).assert_ready();
 }
 

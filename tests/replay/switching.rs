@@ -27,7 +27,7 @@ fn a_job_that_a_queue_holds_back_is_waited_for() {
     let job = workload("batch/v1", "Job");
     for held in [json!({"suspend": true}), json!({"parallelism": 0})] {
         let mut wait = by_default(around([]), &job, &job.spec(held));
-        assert_eq!(wait.pass(100.0).assert_waiting().line(), "Waiting for Job \"shop/web\" to be resumed");
+        assert_eq!(wait.pass(100.0).assert_waiting().line(), "suspended | Waiting for Job \"shop/web\" to be resumed");
         wait.change(json!({"spec": {"suspend": false, "parallelism": 1}})).assert_waiting();
         wait.status(json!({"conditions": [condition("Complete", "True", "")]})).assert_ready();
     }

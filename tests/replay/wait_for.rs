@@ -53,7 +53,8 @@ fn the_first_unmet_expression_is_shown_with_what_was_found() {
         (r#"["condition=Ready", "jsonpath={.x}", "jsonpath={.y}"]"#, "jsonpath={.x} (the path selects nothing)"),
     ] {
         let mut wait = wait(&waiting_for(expression));
-        assert_eq!(wait.assert_waiting().lines()[0], format!("Waiting for {line}"));
+        let (expression, found) = line.strip_suffix(')').unwrap().split_once(" (").unwrap();
+        assert_eq!(wait.assert_waiting().lines()[0], format!("{found} | Waiting for {expression}"));
     }
 }
 

@@ -10,7 +10,7 @@ impl Rule for Address {
     fn judge(&self, _goal: &Goal, seen: &Snapshot) -> Verdict {
         if lacks_address(seen.subject()) {
             return Verdict::waiting(
-                format!("Waiting for the {} to get an address", seen.subject().kind()),
+                format!("no address yet | Waiting for the {} to get an address", seen.subject().kind()),
                 NO_ADDRESS,
             );
         }

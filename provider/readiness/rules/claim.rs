@@ -8,7 +8,7 @@ use crate::{
     readiness::{Filter, Goal, Need, Snapshot, Stable, State, Verdict, View},
 };
 
-const PROGRESS: &str = "Waiting for the claim to be bound";
+const PROGRESS: &str = "not bound yet | Waiting for the claim to be bound";
 
 /// The volume controller sets this as soon as it asks for a volume.
 const PROVISIONER: &str = "volume.kubernetes.io/storage-provisioner";

@@ -5,6 +5,7 @@ use std::time::Duration;
 use jiff::SignedDuration;
 use serde_json::Value;
 
+use super::tally::number;
 use crate::{
     object::{Object, template},
     readiness::{
@@ -36,14 +37,16 @@ pub(super) fn must_hold(goal: &Goal, object: &Object) -> bool {
 /// The verdict on Pods that their owner's status calls available: their new, unprobed containers must stay up.
 pub(super) fn hold(goal: &Goal, seen: &Snapshot, pods: &[&Object], expected: i64) -> Verdict {
     let seconds = goal.min_uptime.as_secs_f64();
+    let live: Vec<_> = pods.iter().filter(|pod| !has_ended(pod)).collect();
+    let up = (expected - number(live.iter().filter(|pod| !is_ready(pod)))).max(0);
     let verdict = |state| {
         Verdict::new(
             state,
             format!("Waiting for new containers without a readiness probe to stay up for {seconds}s"),
             format!("its containers have no readiness probe, and have not stayed up for {seconds}s"),
         )
+        .counting(format!("{up}/{expected} up, watching {seconds}s"))
     };
-    let live: Vec<_> = pods.iter().filter(|pod| !has_ended(pod)).collect();
     if live.iter().any(|pod| !is_ready(pod)) {
         return verdict(State::Waiting);
     }

@@ -22,6 +22,9 @@ impl Rule for Crd {
         if is_true(crd, "Established") && crd.at("/status/acceptedNames") == crd.at("/spec/names") {
             return Verdict::ready();
         }
-        Verdict::waiting("Waiting for the CustomResourceDefinition to be established", "it is not established")
+        Verdict::waiting(
+            "not served yet | Waiting for the CustomResourceDefinition to be established",
+            "it is not established",
+        )
     }
 }

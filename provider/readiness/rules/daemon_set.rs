@@ -2,7 +2,8 @@
 
 use super::{
     count,
-    rollout::{Rollout, is_on_delete, pods, share},
+    rollout::{Rollout, is_on_delete, pods},
+    tally::Tally,
 };
 use crate::{
     object::Object,
@@ -17,15 +18,14 @@ impl Rollout for DaemonSet {
         let set = seen.subject();
         let (wanted, updated) = (count(set, "desiredNumberScheduled"), count(set, "updatedNumberScheduled"));
         let available = count(set, "numberAvailable");
-        let (done, which) = match updated < wanted && !is_on_delete(set) {
-            true => (updated.min(available), if set.generation() > Some(1) { "new " } else { "" }),
-            false => (available, ""),
-        };
-        if done < wanted {
-            Verdict::waiting(
-                format!("Waiting for DaemonSet to roll out ({done}/{wanted} Pods available)"),
-                share(done, wanted, which, "available"),
-            )
+        let is_updating = updated < wanted && !is_on_delete(set);
+        if is_updating || available < wanted {
+            let outdated = set.int_at("/status/currentNumberScheduled").unwrap_or(wanted) - updated;
+            let tally = match is_updating && set.generation() > Some(1) {
+                true => Tally::replacing(seen, wanted, outdated, available),
+                false => Tally::available(available, wanted),
+            };
+            tally.waiting("Waiting for DaemonSet to roll out")
         } else if wanted == 0 {
             Verdict::excused("No node is eligible for the DaemonSet's Pods, so there are none to wait for")
         } else if updated < wanted {

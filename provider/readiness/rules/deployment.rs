@@ -2,7 +2,8 @@
 
 use super::{
     count,
-    rollout::{Rollout, replicas, share, surplus},
+    rollout::{Rollout, replicas, surplus},
+    tally::Tally,
 };
 use crate::{
     object::Object,
@@ -24,7 +25,7 @@ impl Rollout for Deployment {
                 deployment.namespace().unwrap_or("default"),
                 deployment.name()
             );
-            return Verdict::waiting("Waiting for the Deployment to be resumed", "its rollout is paused")
+            return Verdict::waiting("paused | Waiting for the Deployment to be resumed", "its rollout is paused")
                 .with(Finding::new(Level::Note, "something other than the program has paused it").next(resume));
         }
         let Some(verdict) = unfinished(seen) else { return Verdict::ready() };
@@ -58,17 +59,9 @@ fn unfinished(seen: &Snapshot) -> Option<Verdict> {
     // The Deployment counts the available Pods of all revisions together.
     let at_least = (available - old).max(0);
     let new = workload::current_replica_set(seen).map_or(at_least, |set| count(set, "availableReplicas")).min(wanted);
-    let serving = (available - new).min(old);
-    let summary = match serving {
-        ..=0 => share(new, wanted, if old > 0 { "new " } else { "" }, "available"),
-        1 => format!("{}; 1 old Pod still serves", share(new, wanted, "new ", "available")),
-        _ => format!("{}; {serving} old Pods still serve", share(new, wanted, "new ", "available")),
-    };
-    if new == wanted && old > 0 {
-        return Some(Verdict::waiting("Waiting for the Pods of the old revision to stop", summary));
-    }
-    Some(Verdict::waiting(
-        format!("Waiting for app ReplicaSet to be available ({new}/{wanted} Pods available)"),
-        summary,
-    ))
+    let tally = Tally { new, wanted, old: (old > 0).then(|| (available - new).min(old)) };
+    Some(tally.waiting(match new == wanted && old > 0 {
+        true => "Waiting for the Pods of the old revision to stop",
+        false => "Waiting for app ReplicaSet to be available",
+    }))
 }

@@ -22,7 +22,7 @@ impl Rule for Expressions {
         let Some((expression, unmet)) = worst else { return Verdict::ready() };
         let why = unmet.why();
         let waiting =
-            Verdict::waiting(format!("Waiting for {expression} ({why})"), format!("{expression} does not hold: {why}"));
+            Verdict::waiting(format!("{why} | Waiting for {expression}"), format!("{expression} does not hold: {why}"));
         match unmet {
             Unmet::Never(_) => Verdict::failed(format!("{expression} cannot hold: {why}")),
             Unmet::NotYet(_) => waiting,

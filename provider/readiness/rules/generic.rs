@@ -19,7 +19,7 @@ const LIKELY_FIRST_STATUS: Duration = Duration::from_secs(30);
 /// Time for a controller to take back a status that is from before an update. It may have nothing to do.
 const REACTION: Duration = Duration::from_secs(10);
 
-const AWAITING_STATUS: &str = "Waiting for a controller to write a status";
+const AWAITING_STATUS: &str = "no status yet | Waiting for a controller to write a status";
 const NO_STATUS: &str = "it has no status";
 
 #[derive(Debug)]
@@ -103,7 +103,7 @@ impl Rule for Generic {
                 let state = State::ReadyIfStable { hold: goal.courtesy(REACTION), of: Stable::Evidence(String::new()) };
                 Verdict::new(
                     state,
-                    "Waiting for its controller to react to the change",
+                    "change not seen yet | Waiting for its controller to react to the change",
                     "its status is from before the change",
                 )
                 .good_enough_if(true)
@@ -127,7 +127,9 @@ fn built_in(object: &Object) -> Verdict {
 }
 
 pub(super) fn unmet(Sign { said, is_error, missing, .. }: Sign) -> Verdict {
-    let progress =
-        missing.map_or_else(|| format!("Waiting for readiness: {said}"), |it| format!("Waiting for condition {it}"));
+    let progress = missing.map_or_else(
+        || format!("{said} | Waiting for readiness"),
+        |it| format!("not {it} yet | Waiting for condition {it}"),
+    );
     Verdict { reports_error: is_error, ..Verdict::waiting(progress, said) }
 }

@@ -20,7 +20,10 @@ impl Rule for Ingress {
 
     fn judge(&self, _goal: &Goal, seen: &Snapshot) -> Verdict {
         let verdict = match lacks_address(seen.subject()) {
-            true => Verdict::waiting("[2/3] Waiting for update of .status.loadBalancer with hostname/IP", NO_ADDRESS),
+            true => Verdict::waiting(
+                "no address yet | Waiting for update of .status.loadBalancer with hostname/IP",
+                NO_ADDRESS,
+            ),
             false => Verdict::ready(),
         };
         let faults: BTreeSet<_> = backend::all(seen.subject()).filter_map(|backend| fault(seen, backend)).collect();

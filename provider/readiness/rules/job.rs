@@ -1,6 +1,6 @@
 //! Job: it is complete.
 
-use super::{Rule, containers, count, is_true};
+use super::{Rule, containers, count, is_true, tally::with_trouble};
 use crate::{
     object::{Object, annotation::REPLACE_UNREADY},
     readiness::{Finding, Goal, Level, Need, Snapshot, State, Verdict, workload},
@@ -20,7 +20,11 @@ impl Rule for Job {
 
     fn judge(&self, goal: &Goal, seen: &Snapshot) -> Verdict {
         let verdict = by_status(goal, seen.subject());
-        containers::invalid_image(&workload::pods(seen)).filter(|_| verdict.state == State::Waiting).unwrap_or(verdict)
+        if verdict.state != State::Waiting {
+            return verdict;
+        }
+        let pods = workload::pods(seen);
+        containers::invalid_image(&pods).unwrap_or_else(|| with_trouble(verdict, pods))
     }
 
     fn outlives_object(&self) -> bool {
@@ -54,14 +58,19 @@ fn by_status(goal: &Goal, job: &Object) -> Verdict {
             return Verdict::excused(format!("The Job{state}, so its completion is not waited for"));
         }
         let summary = format!("the Job{state}, which the program did not ask for; a queue may be holding it back");
-        return Verdict::waiting(format!("Waiting for Job {name:?} to be resumed"), summary);
-    }
-    if job.at("/status/startTime").is_none() {
-        return Verdict::waiting(format!("Waiting for Job {name:?} to start"), "it has not started");
+        return Verdict::waiting(format!("suspended | Waiting for Job {name:?} to be resumed"), summary);
     }
     let [active, succeeded, failed] = ["active", "succeeded", "failed"].map(|field| count(job, field));
+    let failures = if failed > 0 { format!(", {failed} failed") } else { String::new() };
+    // Without `completions`, any number of its Pods may have to succeed.
+    let whole = job.int_at("/spec/completions").map(|it| format!("/{it}")).unwrap_or_default();
+    let tally = format!("{succeeded}{whole} done{failures}, {active} active");
+    if job.at("/status/startTime").is_none() {
+        return Verdict::waiting(format!("Waiting for Job {name:?} to start"), "it has not started").counting(tally);
+    }
     Verdict::waiting(
-        format!("Waiting for Job {name:?} to succeed (Active: {active} | Succeeded: {succeeded} | Failed: {failed})"),
+        format!("Waiting for Job {name:?} to succeed"),
         format!("it is not complete ({active} active, {succeeded} succeeded, {failed} failed)"),
     )
+    .counting(tally)
 }

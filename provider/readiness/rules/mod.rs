@@ -20,6 +20,7 @@ mod rollout;
 mod service;
 mod service_pods;
 mod stateful_set;
+mod tally;
 mod token;
 mod volume;
 
@@ -123,7 +124,10 @@ fn count(object: &Object, field: &str) -> i64 {
 fn unobserved(object: &Object) -> Verdict {
     let generation = object.generation().unwrap_or(1);
     Verdict::waiting(
-        format!("Waiting for the {} controller to observe generation {generation}", object.kind()),
+        format!(
+            "change not seen yet | Waiting for the {} controller to observe generation {generation}",
+            object.kind()
+        ),
         format!("no controller has observed generation {generation}"),
     )
 }

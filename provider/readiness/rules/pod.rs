@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Rule, containers, is_true, unobserved};
+use super::{Rule, containers, is_true, tally, unobserved};
 use crate::{
     object::{Object, json::text},
     readiness::{
@@ -32,7 +32,7 @@ impl Rule for Pod {
             return verdict;
         }
         if is_outdated(pod) {
-            return Verdict { progress: waiting(pod, "updated").progress, ..unobserved(pod) };
+            return Verdict { summary: unobserved(pod).summary, ..waiting(pod, "updated") };
         }
         let stages = [("PodScheduled", "scheduled"), ("Initialized", "initialized"), ("Ready", "ready")];
         if let Some((_, stage)) = stages.into_iter().find(|(condition, _)| !is_true(pod, condition)) {
@@ -54,7 +54,11 @@ impl Rule for Pod {
 fn waiting(pod: &Object, stage: &str) -> Verdict {
     let summary =
         if stage == "ready" { "its containers are not all ready".into() } else { format!("it is not {stage}") };
+    let ready = pod.list_at("/status/containerStatuses").iter().filter(|it| it["ready"] == true).count();
+    let state = tally::trouble(pod).map(str::to_owned).or_else(|| (stage != "ready").then(|| format!("not {stage}")));
+    let state = state.map(|it| format!(", {it}")).unwrap_or_default();
     Verdict::waiting(format!("Waiting for Pod {:?} to be {stage}", pod.reference().id()), summary)
+        .counting(format!("{ready}/{} ready{state}", pod.list_at("/spec/containers").len()))
 }
 
 fn failure(pod: &Object) -> String {
@@ -76,7 +80,7 @@ fn awaiting_restart(goal: &Goal, pod: &Object) -> Option<Verdict> {
     let hold = Duration::from_secs(grace.min(u64::from(u32::MAX))) + KUBELET_DELAY;
     let state = State::ReadyIfStable { hold, of: Stable::Evidence(outdated["containerID"].to_string()) };
     let summary = format!("container {} still runs {}", outdated["name"], outdated["image"]);
-    Some(Verdict::new(state, waiting(pod, "updated").progress, summary))
+    Some(Verdict { state, summary, ..waiting(pod, "updated") })
 }
 
 /// Runtimes complete a name with the default registry and tag.

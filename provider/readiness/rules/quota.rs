@@ -15,6 +15,6 @@ impl Rule for Quota {
         if limits("/spec/hard") == limits("/status/hard") {
             return Verdict::ready();
         }
-        Verdict::waiting("Waiting for the quota to take effect", "its limits are not in force")
+        Verdict::waiting("not in force yet | Waiting for the quota to take effect", "its limits are not in force")
     }
 }

@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::{
     count,
-    rollout::{Rollout, pods, replicas, share, surplus},
+    rollout::{Rollout, pods, replicas, surplus},
+    tally::{Tally, number},
 };
 use crate::{
     object::Object,
@@ -19,14 +20,11 @@ impl Rollout for ReplicaSet {
         let set = seen.subject();
         let (kind, wanted, available) = (set.kind(), replicas(set), count(set, "availableReplicas"));
         if available < wanted {
-            return Verdict::waiting(
-                format!("Waiting for {kind} to be available ({available}/{wanted} Pods available)"),
-                share(available, wanted, "", "available"),
-            );
+            return Tally::available(available, wanted).waiting(format!("Waiting for {kind} to be available"));
         }
         let wanted_images = set.list_at("/spec/template/spec/containers");
         let outdated = workload::pods(seen).into_iter().filter(|pod| !has_images(pod, wanted_images));
-        surplus(set).unwrap_or_else(|| match outdated.fold(0, |count, _| count + 1) {
+        surplus(set).unwrap_or_else(|| match number(outdated) {
             0 => Verdict::ready(),
             count => Verdict::excused(format!(
                 "A {kind} does not replace Pods when its template changes, so {} will keep the old image until deleted",

@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use super::{Rule, containers, count, unobserved};
+use super::{Rule, containers, count, tally::with_trouble, unobserved};
 use crate::{
     object::Object,
     readiness::{Goal, Need, Snapshot, State, Verdict, workload},
@@ -54,7 +54,7 @@ impl<R: Rollout> Rule for Controller<R> {
         let verdict = self.by_status(goal, seen);
         let pods = workload::current_pods(seen);
         match verdict.state {
-            State::Waiting => containers::invalid_image(&pods).unwrap_or(verdict),
+            State::Waiting => containers::invalid_image(&pods).unwrap_or_else(|| with_trouble(verdict, pods)),
             State::Ready if self.must_hold(goal, seen.subject()) => Verdict {
                 findings: verdict.findings,
                 ..containers::hold(goal, seen, &pods, self.0.new_pods(seen.subject()))
@@ -80,12 +80,8 @@ pub(super) fn surplus(object: &Object) -> Option<Verdict> {
             format!("Waiting for {} to stop", pods(extra)),
             format!("it has {} more than the {wanted} wanted", pods(extra)),
         )
+        .counting(format!("{wanted} wanted, {extra} to stop"))
     })
-}
-
-/// Such as `1 of 3 new Pods are available`.
-pub(super) fn share(some: i64, all: i64, which: &str, state: &str) -> String {
-    format!("{some} of {all} {which}{} {state}", if all == 1 { "Pod is" } else { "Pods are" })
 }
 
 pub(super) fn pods(count: i64) -> String {

@@ -5,14 +5,15 @@ use std::time::Duration;
 use super::{
     Rule,
     service_pods::{self, Prospect},
+    tally::with_trouble,
 };
 use crate::{
     object::Object,
-    readiness::{Goal, Need, Snapshot, Stable, State, Verdict, address::lacks_address},
+    readiness::{Goal, Need, Snapshot, Stable, State, Verdict, address::lacks_address, pod},
 };
 
-const FINDING_PODS: &str = "[1/3] Finding Pods to direct traffic to";
-const FINDING_ADDRESS: &str = "[2/3] Waiting for the load balancer to get an address";
+const FINDING_PODS: &str = "Finding Pods to direct traffic to";
+const FINDING_ADDRESS: &str = "no address yet | Waiting for the load balancer to get an address";
 const ALL_STUCK: &str = "it has no ready endpoint, and every Pod that it selects is stuck";
 
 /// Time for the engine to start a workload that the program declares beside the Service.
@@ -37,7 +38,8 @@ impl Rule for Service {
 
     fn judge(&self, goal: &Goal, seen: &Snapshot) -> Verdict {
         let service = seen.subject();
-        let endpoints = if wants_endpoints(goal, service) { endpoints(goal, seen) } else { Verdict::ready() };
+        let endpoints =
+            if wants_endpoints(goal, service) { counted(seen, endpoints(goal, seen)) } else { Verdict::ready() };
         if !lacks_address(service) {
             // The Go provider fails only for endpoints that are there and unready.
             return endpoints.good_enough_if(!goal.endpoints_required && !service_pods::has_endpoints(seen));
@@ -63,6 +65,16 @@ fn wants_endpoints(goal: &Goal, service: &Object) -> bool {
     // A StatefulSet takes its `serviceName` from a headless Service, so its Pods always come second.
     let routes_to_pods = Need::pods_of(service).is_some() && service.str_at("/spec/clusterIP") != Some("None");
     service.str_at("/spec/type") != Some("ExternalName") && (routes_to_pods || goal.endpoints_required)
+}
+
+fn counted(seen: &Snapshot, verdict: Verdict) -> Verdict {
+    let Some(need) = Need::pods_of(seen.subject()).filter(|need| seen.is_synced(need)) else { return verdict };
+    let pods: Vec<_> = seen.objects(&need).filter(|it| pod::is_live(it)).collect();
+    let tally = match pods.iter().filter(|it| pod::is_ready(it)).count() {
+        _ if pods.is_empty() => "0 Pods match".to_owned(),
+        ready => format!("{ready}/{} Pods ready", pods.len()),
+    };
+    with_trouble(verdict.counting(tally), pods)
 }
 
 fn endpoints(goal: &Goal, seen: &Snapshot) -> Verdict {

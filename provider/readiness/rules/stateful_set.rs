@@ -2,7 +2,8 @@
 
 use super::{
     count,
-    rollout::{Rollout, is_on_delete, pods, replicas, share, surplus},
+    rollout::{Rollout, is_on_delete, pods, replicas, surplus},
+    tally::Tally,
 };
 use crate::{
     object::Object,
@@ -22,14 +23,17 @@ impl Rollout for StatefulSet {
         let (wanted, updated) = (replicas(set), count(set, "updatedReplicas"));
         let (due, available) = (due_after_abort(seen).unwrap_or_else(|| due(set)), count(set, "availableReplicas"));
         if updated < due || has_outdated_upper_pod(seen) {
-            let done = updated.min(due).min(available);
-            return waiting(set, done, due, share(done, due, new(set), "available"));
+            let outdated = count(set, "replicas") - updated;
+            let tally = match is_changing_revision(set) || outdated > 0 {
+                true => Tally::replacing(seen, due, outdated, available),
+                false => Tally::available(available.min(due), due),
+            };
+            return tally.waiting(stage(set));
         }
         if available < wanted {
             // Only `minReadySeconds` has yet to pass, which can be longer than the timeout.
             let is_serving = count(set, "readyReplicas") >= wanted;
-            return waiting(set, available, wanted, share(available, wanted, "", "available"))
-                .good_enough_if(is_serving);
+            return Tally::available(available, wanted).waiting(stage(set)).good_enough_if(is_serving);
         }
         let kept = pods(wanted - updated);
         surplus(set).unwrap_or_else(|| match updated < wanted {
@@ -89,16 +93,11 @@ fn has_outdated_upper_pod(seen: &Snapshot) -> bool {
         && workload::pods(seen).iter().any(|pod| ordinal(pod) >= Some(first) && is_outdated(set, pod))
 }
 
-fn waiting(set: &Object, done: i64, all: i64, summary: String) -> Verdict {
-    let stage = match set.generation() {
-        Some(2..) => "[1/3] Waiting for StatefulSet update to roll out",
-        _ => "[1/2] Waiting for StatefulSet to create Pods",
-    };
-    Verdict::waiting(format!("{stage} ({done}/{all} Pods ready)"), summary)
-}
-
-fn new(set: &Object) -> &'static str {
-    if is_changing_revision(set) { "new " } else { "" }
+fn stage(set: &Object) -> &'static str {
+    match set.generation() {
+        Some(2..) => "Waiting for StatefulSet update to roll out",
+        _ => "Waiting for StatefulSet to create Pods",
+    }
 }
 
 fn is_changing_revision(set: &Object) -> bool {

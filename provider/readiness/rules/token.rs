@@ -18,7 +18,7 @@ impl Rule for Token {
         if seen.subject().str_at("/data/token").is_some_and(|token| !token.is_empty()) {
             return Verdict::ready();
         }
-        Verdict::waiting("Waiting for the ServiceAccount's token to be issued", "it has no token")
+        Verdict::waiting("no token yet | Waiting for the ServiceAccount's token to be issued", "it has no token")
     }
 
     fn why_deleted(&self, secret: &Object) -> Option<Finding> {

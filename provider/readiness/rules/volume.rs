@@ -9,7 +9,8 @@ pub(super) struct Volume;
 impl Rule for Volume {
     fn judge(&self, _goal: &Goal, seen: &Snapshot) -> Verdict {
         let volume = seen.subject();
-        let waiting = || Verdict::waiting("Waiting for the volume to be available", "it is not available");
+        let waiting =
+            || Verdict::waiting("not available yet | Waiting for the volume to be available", "it is not available");
         match volume.str_at("/status/phase") {
             Some("Available" | "Bound") => Verdict::ready(),
             // Clearing the claim is how a released or failed volume is put back to use.

@@ -2,7 +2,7 @@
 
 use std::{collections::BTreeMap, time::Duration};
 
-use futures::future::join_all;
+use futures::{FutureExt, future::join_all};
 use parking_lot::Mutex;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
@@ -20,22 +20,30 @@ use crate::{
 /// What Helm has accepted gets this long to show that it stays up, or to get its address.
 const GRACE: Duration = Duration::from_secs(10);
 
-/// The status line, such as `7 of 9 ready; waiting for Deployment worker: …`.
+/// The status line, such as `7/9 objects ready | waiting for Deployment worker: …`.
 struct Progress<'a> {
     storage: &'a Storage<'a>,
-    /// What is said before an object's kind.
-    role: &'a str,
-    /// How many are ready, of how many. Without a whole, the line has no count.
-    count: Mutex<(usize, usize)>,
+    stage: Stage,
+    whole: usize,
+    /// It only grows, so that the count never goes backwards.
+    done: Mutex<usize>,
     /// Services come last, since they only wait for the others.
     waiting: Mutex<BTreeMap<(bool, ObjectRef), String>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stage {
+    Hook,
+    AsHelm,
+    Settling,
+    Deleting,
 }
 
 /// It ends early if an object has failed for good.
 pub async fn as_helm(storage: &Storage<'_>, written: Vec<Object>, options: &Options) -> Result<(), Error> {
     let awaited = written.into_iter().filter(|it| is_awaited(it, options) && !it.is_terminating());
     let goals: Vec<_> = awaited.filter_map(|it| goal(storage, it, false, options.timeout)).collect();
-    let (progress, stop) = (&Progress::new(storage, "", goals.len()), &storage.call.cancel.child_token());
+    let (progress, stop) = (&Progress::new(storage, Stage::AsHelm, goals.len()), &storage.call.cancel.child_token());
     let wait = |(reference, goal)| async move {
         let incomplete = progress.wait(reference, goal, stop, false).await.err()?;
         match incomplete.end {
@@ -52,7 +60,7 @@ pub async fn as_helm(storage: &Storage<'_>, written: Vec<Object>, options: &Opti
 
 pub async fn for_hook(storage: &Storage<'_>, live: Object, event: &str, timeout: Duration) -> Result<(), Error> {
     let Some((reference, goal)) = goal(storage, live, true, timeout) else { return Ok(()) };
-    let outcome = Progress::new(storage, "hook ", 0).wait(reference, goal, &storage.call.cancel, false).await;
+    let outcome = Progress::new(storage, Stage::Hook, 1).wait(reference, goal, &storage.call.cancel, false).await;
     let Some(incomplete) = outcome.err().filter(|it| it.end != End::Deleted) else { return Ok(()) };
     let cause = match incomplete.end {
         End::TimedOut => format!("a {event} hook timed out after {}s", timeout.as_secs()),
@@ -69,7 +77,9 @@ pub async fn by_own_rules(
     options: &Options,
     rest: Duration,
 ) -> Result<(), Error> {
-    let (progress, waiter, began) = (&Progress::new(storage, "", 0), storage.provider.waiter()?, Instant::now());
+    let awaited: Vec<_> = manifests.iter().filter(|it| is_awaited(it, options) && !it.name().is_empty()).collect();
+    let progress = &Progress::new(storage, Stage::Settling, awaited.len());
+    let (waiter, began) = (storage.provider.waiter()?, Instant::now());
     let (reporter, grace) = (&storage.call.reporter, GRACE.min(options.timeout));
     // A kind without a rule is here only because something, perhaps its CRD, asks for a wait.
     let is_strict = |it: &Object| !readiness::has_rule(it) || ready::asks_for_more(it, storage.provider.settings.wait);
@@ -114,17 +124,16 @@ pub async fn by_own_rules(
         }
         Ok(unready)
     };
-    let awaited: Vec<_> = manifests.iter().filter(|it| is_awaited(it, options) && !it.name().is_empty()).collect();
     let mut waits = Vec::new();
     for manifest in awaited {
-        waits.push(wait(manifest));
+        waits.push(wait(manifest).inspect(|_| progress.count_one()));
     }
     unready(storage, join_all(waits).await.into_iter().collect::<Result<_, _>>()?, options.timeout)
 }
 
 /// Fails with what holds each one up.
 pub async fn until_gone(storage: &Storage<'_>, deleting: Vec<Object>, timeout: Duration) -> Result<(), Error> {
-    let progress = &Progress::new(storage, "", 0);
+    let progress = &Progress::new(storage, Stage::Deleting, deleting.len());
     let wait = |it: Object| {
         progress.wait(
             it.reference(),
@@ -176,12 +185,12 @@ fn explain(storage: &Storage<'_>, Incomplete { logs, reasons, .. }: Incomplete) 
 }
 
 impl<'a> Progress<'a> {
-    fn new(storage: &'a Storage<'a>, role: &'a str, whole: usize) -> Self {
-        Self { storage, role, count: Mutex::new((0, whole)), waiting: Mutex::default() }
+    fn new(storage: &'a Storage<'a>, stage: Stage, whole: usize) -> Self {
+        Self { storage, stage, whole, done: Mutex::new(0), waiting: Mutex::default() }
     }
 
     fn label(&self, object: &ObjectRef) -> String {
-        format!("{}{} {}", self.role, object.gvk.kind, object.name)
+        format!("{}{} {}", if self.stage == Stage::Hook { "hook " } else { "" }, object.gvk.kind, object.name)
     }
 
     async fn wait(&self, object: ObjectRef, goal: Goal, cancel: &CancellationToken, warns: bool) -> Outcome {
@@ -198,18 +207,29 @@ impl<'a> Progress<'a> {
         };
         let Ok(waiter) = self.storage.provider.waiter() else { return Ok(Object::default()) };
         let outcome = waiter.run(Machine::new(goal, &Causes), Audience { cancel, say: &say }).await;
-        self.count.lock().0 += usize::from(outcome.is_ok());
+        // An object that settles may be waited for twice, or not at all, so its caller counts it.
+        *self.done.lock() += usize::from(outcome.is_ok() && self.stage != Stage::Settling);
         self.waiting.lock().remove(&key);
         self.show();
         outcome
     }
 
+    fn count_one(&self) {
+        *self.done.lock() += 1;
+        self.show();
+    }
+
     fn show(&self) {
-        let ((ready, whole), reporter) = (*self.count.lock(), &self.storage.call.reporter);
-        let count = if whole > 0 { format!("{ready} of {whole} ready; ") } else { String::new() };
-        match self.waiting.lock().first_key_value() {
-            Some(((_, object), line)) => reporter.status(format!("{count}waiting for {}: {line}", self.label(object))),
-            None => reporter.clear_status(),
-        }
+        // Held until the line is sent, so that no older count can follow a newer one.
+        let (done, waiting, reporter) = (self.done.lock(), self.waiting.lock(), &self.storage.call.reporter);
+        let Some(((_, object), line)) = waiting.first_key_value() else { return reporter.clear_status() };
+        let (label, whole) = (self.label(object), self.whole);
+        let left = whole.saturating_sub(*done);
+        reporter.status(match self.stage {
+            Stage::Hook => format!("{line} ({label})"),
+            Stage::AsHelm => format!("{done}/{whole} objects ready | waiting for {label}: {line}"),
+            Stage::Settling => format!("{left} left to settle | waiting for {label}: {line}"),
+            Stage::Deleting => format!("{left} left to delete | waiting for {label}: {line}"),
+        });
     }
 }
