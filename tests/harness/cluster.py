@@ -5,6 +5,7 @@ import subprocess
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import pytest
@@ -27,6 +28,11 @@ class Cluster:
         #: Whether it was started for this run alone.
         self.private = (directory / "private").exists()
         self.audit_log = directory / "audit.jsonl"
+
+    @cached_property
+    def minor(self) -> int:
+        """34 for Kubernetes 1.34."""
+        return int(self.api.request("GET", "/version")["gitVersion"].split(".")[1])
 
     def require_local(self, why: str) -> None:
         if self.node == "existing":

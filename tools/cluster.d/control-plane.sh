@@ -40,7 +40,9 @@ YAML
 
 start_apiserver() {
   # SizeBasedListCostEstimate needs a newer etcd, and floods the log with timeouts without one.
-  start apiserver kube-apiserver --etcd-servers http://127.0.0.1:2379 --feature-gates SizeBasedListCostEstimate=false \
+  local gates=
+  if "$dir/servers/kube-apiserver" --help | grep SizeBasedListCostEstimate >/dev/null; then gates=SizeBasedListCostEstimate=false; fi
+  start apiserver servers/kube-apiserver --etcd-servers http://127.0.0.1:2379 --feature-gates "$gates" \
     --bind-address 127.0.0.1 --advertise-address "$node_ip" --service-cluster-ip-range 10.96.0.0/16 \
     --tls-cert-file server.crt --tls-private-key-file server.key --client-ca-file ca.crt \
     --token-auth-file tokens.csv --authorization-mode RBAC --allow-privileged \
@@ -53,13 +55,13 @@ start_apiserver() {
 
 start_controllers() {
   # One node has nowhere to move Pods to, so a heartbeat that a busy machine delays must not make them unready.
-  start controllers kube-controller-manager --kubeconfig admin.kubeconfig --leader-elect=false --secure-port 0 \
+  start controllers servers/kube-controller-manager --kubeconfig admin.kubeconfig --leader-elect=false --secure-port 0 \
     --service-account-private-key-file accounts.key --root-ca-file ca.crt --kube-api-qps 500 --kube-api-burst 500 \
     --node-monitor-grace-period 24h
 }
 
 start_scheduler() {
-  start scheduler kube-scheduler --kubeconfig admin.kubeconfig --leader-elect=false --secure-port 0
+  start scheduler servers/kube-scheduler --kubeconfig admin.kubeconfig --leader-elect=false --secure-port 0
 }
 
 restart() { # PART

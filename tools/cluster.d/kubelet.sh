@@ -15,7 +15,7 @@ check_kubelet() {
 # have the values it wants. In the cluster's mount namespace both find stand-ins, and the host's stay as they are.
 shield_host() {
   local path setting
-  for path in /run/containerd /run/mount /var/lib/cni /var/lib/kubelet /var/log/containers; do
+  for path in /run/containerd /run/mount /var/lib/cni /var/lib/kubelet /var/log/{containers,pods}; do
     mkdir -p "$path"
     inside mount --no-mtab -t tmpfs tmpfs "$path"
   done
@@ -76,7 +76,7 @@ clusterDNS: [10.96.0.10]
 maxPods: 250
 registryPullQPS: 0
 YAML
-  start kubelet kubelet --config kubelet.yaml --kubeconfig admin.kubeconfig --root-dir "$dir/kubelet" \
+  start kubelet servers/kubelet --config kubelet.yaml --kubeconfig admin.kubeconfig --root-dir "$dir/kubelet" \
     --cert-dir "$dir/kubelet-certs" --hostname-override node --node-ip "$node_ip"
 }
 
