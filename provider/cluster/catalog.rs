@@ -16,8 +16,9 @@ use crate::object::{
     json::{items, text},
 };
 
-/// Servers before 1.30 fall back to a list of group versions.
-const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,application/json";
+/// Servers before 1.30 have the same form as a beta, and those before 1.27 fall back to a list of group versions.
+const AGGREGATED: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList,\
+                          application/json;g=apidiscovery.k8s.io;v=v2beta1;as=APIGroupDiscoveryList,application/json";
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct ServerVersion {

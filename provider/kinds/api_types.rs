@@ -2,6 +2,7 @@
 //!
 //! A line is `kind <apiVersion>/<Kind> <type> [key=value]…` or `type <name> [<field>:<shape>[,<option>]…]…`. A shape
 //! is `scalar`, `quantity`, `amount`, `bytes`, `any`, a type's name, or another shape after `[` (list) or `{` (map).
+//! A line `recent <type> <field>…` has the fields that the oldest Kubernetes that is tested lacks.
 
 use std::{
     collections::HashMap,
@@ -11,9 +12,11 @@ use std::{
 use crate::object::Gvk;
 
 /// The second file has the versions that Kubernetes has deleted from its source.
-const TABLES: [&str; 2] = [include_str!("api_types.txt"), include_str!("api_types_removed.txt")];
+const TABLES: [&str; 3] =
+    [include_str!("api_types.txt"), include_str!("api_types_removed.txt"), include_str!("api_types_recent.txt")];
 
 static KINDS: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| lines("kind ").collect());
+static RECENT: LazyLock<HashMap<&str, &str>> = LazyLock::new(|| lines("recent ").collect());
 static TYPES: LazyLock<HashMap<&str, Type>> =
     LazyLock::new(|| lines("type ").map(|(name, text)| (name, Type { name, text, fields: OnceLock::new() })).collect());
 
@@ -149,6 +152,10 @@ impl Type {
     /// Without its group and version, as in `PodSpec`.
     pub fn name(&self) -> &'static str {
         self.name.rsplit('.').next().unwrap_or(self.name)
+    }
+
+    pub fn is_recent(&self, field: &str) -> bool {
+        RECENT.get(self.name).is_some_and(|all| all.split(' ').any(|it| it == field))
     }
 
     pub fn fields(&self) -> &[Field] {

@@ -76,9 +76,15 @@ impl fmt::Display for Duplicate {
     }
 }
 
+fn is_status(path: &PropertyPath) -> bool {
+    PropertyPath::of_keys(&["status"]).covers(path)
+}
+
 #[derive(Debug, Default)]
 pub struct Lints {
     pub unknown_fields: Vec<UnknownField>,
+    /// Those that an older cluster lacks.
+    pub recent_fields: Vec<UnknownField>,
     pub duplicates: Vec<Duplicate>,
 }
 
@@ -88,6 +94,11 @@ impl Lints {
         let mut lints = Self::default();
         lints.visit(object.value(), Field::root(&object.gvk()), &mut PropertyPath::default());
         lints
+    }
+
+    /// Whether the server may drop a field.
+    pub fn is_doubtful(&self) -> bool {
+        !self.unknown_fields.is_empty() || !self.recent_fields.is_empty()
     }
 
     fn visit(&mut self, value: &Value, field: Field, path: &mut PropertyPath) {
@@ -105,7 +116,12 @@ impl Lints {
                 for (key, item) in map {
                     path.0.push(Segment::Key(key.clone()));
                     match (field.shape.field(key), field.shape) {
-                        (Some(inner), _) => self.visit(item, inner, path),
+                        (Some(inner), shape) => {
+                            if matches!(shape, Shape::Struct(type_) if type_.is_recent(key)) && !is_status(path) {
+                                self.recent_fields.push(UnknownField { path: path.clone(), nearest: None });
+                            }
+                            self.visit(item, inner, path);
+                        }
                         (None, Shape::Struct(type_)) => {
                             let known = type_.fields().iter().map(|it| it.name);
                             self.unknown_fields.push(UnknownField::new(path.clone(), key, known));

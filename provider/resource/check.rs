@@ -103,7 +103,7 @@ async fn check_fields(
     object: &mut Object,
     old: Option<&Object>,
 ) -> Vec<CheckFailure> {
-    let Lints { mut unknown_fields, duplicates } = Lints::of(object);
+    let Lints { mut unknown_fields, duplicates, .. } = Lints::of(object);
     duplicates.iter().for_each(|duplicate| call.reporter.warn(duplicate.to_string()));
     if provider.settings.reject_unknown_resources != Some(true) && matches!(provider.destination_cluster(), Ok(Some(_)))
     {

@@ -42,14 +42,21 @@ pub async fn check_change(
     old: &State,
     new: &mut Object,
 ) -> Result<(), DroppedFields> {
-    let mut dropped = Vec::new();
-    if let (false, Ok(writer)) = (Lints::of(new).unknown_fields.is_empty(), Writer::new(provider, call, true)) {
-        dropped = writer.check_fields(Some(&strays::last_declared(old, new)), new, strictness(call)).await?;
+    let (mut dropped, lints) = (Vec::new(), Lints::of(new));
+    if lints.is_doubtful() {
+        let before = strays::last_declared(old, new);
+        let is_settled =
+            lints.unknown_fields.is_empty() && !lints.recent_fields.iter().any(|it| it.is_added(Some(&before), new));
+        if let (false, Ok(writer)) = (is_settled, Writer::new(provider, call, true)) {
+            dropped = writer.check_fields(Some(&before), new, strictness(call)).await?;
+        }
     }
-    if !dropped.is_empty() || !drift::undeclared(old).is_empty() {
+    if !dropped.is_empty() || !lints.recent_fields.is_empty() || !drift::undeclared(old).is_empty() {
         provider.memory.note_dropped_fields(&call.urn);
     }
     dropped.iter().for_each(|field| warn(call, field));
+    // The diff goes by the table, which has the recent ones.
+    dropped.retain(|it| !lints.recent_fields.contains(it));
     remove_paths(new.value_mut(), &dropped.into_iter().map(|it| it.path).collect::<Vec<_>>());
     Ok(())
 }
@@ -58,7 +65,7 @@ pub async fn check_change(
 pub async fn check_write(operation: &mut Operation<'_>, old: Option<&State>) -> Result<(), DroppedFields> {
     let (Operation { provider, call, preview, .. }, new) = (&*operation, &operation.inputs.object);
     let is_custom = !is_built_in(&new.gvk());
-    let is_suspect = is_custom || !Lints::of(new).unknown_fields.is_empty();
+    let is_suspect = is_custom || Lints::of(new).is_doubtful();
     let (true, Ok(cluster)) = (is_suspect, operation.cluster()) else { return Ok(()) };
     if is_custom && old.is_none() && !preview {
         call.cancel.run_until_cancelled(until_served(provider, &cluster, &new.gvk())).await;

@@ -64,20 +64,22 @@ impl Writer<'_> {
         refusal(&dropped, old, new, strictness).filter(|_| refuses).map_or(Ok(dropped), Err)
     }
 
-    /// A built-in kind with no unknown field costs no request, and custom kinds
+    /// A built-in kind with no unknown or recent field costs no request, and custom kinds
     /// cost one for each group and version.
     async fn dropped_fields(&self, old: Option<&Object>, object: &Object) -> Vec<UnknownField> {
         self.call.cancel.run_until_cancelled(Box::pin(self.ask_for_dropped(old, object))).await.unwrap_or_default()
     }
 
     async fn ask_for_dropped(&self, old: Option<&Object>, object: &Object) -> Vec<UnknownField> {
-        let (gvk, mut unknown) = (object.gvk(), Lints::of(object).unknown_fields);
+        let (gvk, lints) = (object.gvk(), Lints::of(object));
         let is_custom = !is_built_in(&gvk) && Scope::built_in(&gvk).is_none();
-        if unknown.is_empty() && !is_custom {
-            return unknown;
+        if !lints.is_doubtful() && !is_custom {
+            return Vec::new();
         }
         let document = self.cluster.openapi(&gvk).await.ok().flatten();
         let published = document.as_deref().and_then(|it| Some((it, schema::in_document(it, &gvk)?)));
+        let mut unknown = lints.unknown_fields;
+        unknown.extend(lints.recent_fields.into_iter().filter(|_| published.is_some()));
         unknown.retain(|field| match published {
             Some((document, _)) => !schema::is_declared(document, &gvk, &field.path),
             // The cluster may be newer than the table, and have accepted the field before.

@@ -6,6 +6,7 @@ import pytest
 
 from charts import BOTH_HELMS, CHART, RELEASE, construct, hook, job, write_chart
 from harness import RpcFailure, background, config_map, eventually
+from harness.api import DISCOVERY
 from harness.manifests import definition, of_kind
 
 HELD = {"finalizers": ["example.com/held"]}
@@ -208,7 +209,7 @@ def test_an_api_that_is_down_is_not_absent(sandbox, plugin, api, chart, namespac
     # With this label Kubernetes would put its own, local one back.
     api.patch("APIService", f"v1.{group}", {"metadata": {"labels": None}, "spec": spec})
     sandbox.own(service)
-    listing = {"Accept": "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"}
+    listing = {"Accept": DISCOVERY}
     groups = lambda: api.request("GET", "/apis", headers=listing)["items"]  # noqa: E731
     eventually(lambda: any(it["metadata"]["name"] == group and "Stale" in str(it) for it in groups()))
 

@@ -5,7 +5,7 @@ import json
 import pytest
 
 from harness import RpcFailure, background, config_map, deployment, eventually
-from harness.manifests import definition, of_kind
+from harness.manifests import definition, of_kind, service
 
 CHILD_OF_CHART = "kubernetes:helm.sh/v4:Chart$kubernetes:apps/v1:Deployment"
 LENIENT = {"PULUMI_K8S_REJECT_UNKNOWN_RESOURCES": "false"}
@@ -35,6 +35,34 @@ def test_it_is_refused_in_a_change_and_in_a_patch(plugin, api):
         with pytest.raises(RpcFailure, match="the API server would drop part of it"):
             attempt(policy("form"))
     assert api.get("NetworkPolicy", "web") == before
+
+
+def test_a_field_that_the_server_is_too_old_for_is_refused_by_a_create_and_an_update_alike(
+    sandbox, cluster, plugin, api
+):
+    def edition(number, **spec):
+        manifest = service(**spec)
+        annotations = {"pulumi.com/skipAwait": "true", "edition": number}
+        return manifest | {"metadata": manifest["metadata"] | {"annotations": annotations}}
+
+    recent = {"trafficDistribution": "PreferClose"}
+    if cluster.minor >= 30:
+        resource = plugin.create(edition("1", **recent)).update(edition("2", **recent))
+        assert not [it for it in resource.messages if it.severity == "warning"]
+        return
+    with pytest.raises(RpcFailure, match="unknown field spec.trafficDistribution"):
+        plugin.create(edition("1", **recent))
+    resource = plugin.create(edition("1"))
+    for attempt in (resource.diff, resource.update):
+        with pytest.raises(RpcFailure, match="unknown field spec.trafficDistribution"):
+            attempt(edition("1", **recent))
+    resource.delete()
+
+    # Once it has been let pass, it stays a warning.
+    resource = sandbox.plugin(env=LENIENT).create(edition("1", **recent))
+    resource.plugin = sandbox.plugin()
+    assert resource.diff()["changes"] == resource.refresh().diff()["changes"] == "DIFF_NONE"
+    assert resource.update(edition("2", **recent)).outputs["metadata"]["annotations"]["edition"] == "2"
 
 
 @pytest.mark.parametrize("stored", ["with the field", "without it"])

@@ -113,10 +113,14 @@ def test_a_replacement_that_the_go_provider_lacks_says_why(sandbox, plugin, name
     assert message.text == "it is replaced, because the API server does not let reclaimPolicy change in place"
 
 
-def test_the_history_limit_of_a_stateful_set_changes_in_place(plugin):
+def test_the_history_limit_of_a_stateful_set_changes_in_place_where_the_server_lets_it(cluster, plugin):
     [(kind, body, _)] = [case for case in CASES if case[0] == "apps/v1/StatefulSet"]
     resource = plugin.create(manifest := manifest_of(kind, "web", body))
     uid, edited = resource.outputs["metadata"]["uid"], changed(manifest, "spec.revisionHistoryLimit", 2)
     assert "replaces" not in resource.diff(edited)
+    if cluster.minor < 33:
+        with pytest.raises(RpcFailure, match="(?s)cannot be updated.*Undo the change.*up --replace"):
+            resource.preview(edited)
+        return
     outputs = resource.update(edited).outputs
     assert (outputs["metadata"]["uid"], outputs["spec"]["revisionHistoryLimit"]) == (uid, 2)

@@ -19,7 +19,9 @@ PATCH_TYPES = {
     "merge": "application/merge-patch+json",
     "strategic": "application/strategic-merge-patch+json",
 }
-DISCOVERY = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"
+DISCOVERY = ",".join(
+    f"application/json;g=apidiscovery.k8s.io;v={it};as=APIGroupDiscoveryList" for it in ("v2", "v2beta1")
+)
 
 
 class ApiError(Exception):
