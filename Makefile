@@ -36,6 +36,7 @@ lint: cargo tools
 	for program in examples/*/__main__.py; do "$(BIN)/mypy" "$$program" || exit; done
 	"$(BIN)/shellcheck" --external-sources $$($(SOURCES) '*.sh') $$(git grep --untracked -lE '^#!.*[ /](ba)?sh$$' -- ':!*.md' ':!*.py' ':!*.rs')
 	PATH="$(BIN):$$PATH" actionlint .github/workflows/*.yml
+	sed -n '/^```yaml$$/,/^```$$/{/^```/!p}' docs/guides/run-in-ci.md | PATH="$(BIN):$$PATH" actionlint -
 
 demo: build tools
 	@tools/cluster with tools/demo

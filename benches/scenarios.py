@@ -11,6 +11,7 @@ from benches.checks import checks
 from benches.helm import chart, releases
 from benches.masking import providers, secrets
 from benches.meter import Bench, Figures
+from benches.review import review
 from harness import Api, Resource, background, config_map, deployment, eventually, pod_template, service
 from harness.manifests import PROBE, assorted, definition
 from harness.paths import environment
@@ -197,6 +198,7 @@ SCENARIOS: dict[str, Callable[[Bench], Rows]] = {
         one,
         objects,
         checks,
+        review,
         grpc,
         secrets,
         providers,
@@ -212,4 +214,4 @@ SCENARIOS: dict[str, Callable[[Bench], Rows]] = {
 }
 BY_DEFAULT = [name for name in SCENARIOS if name not in ("manifest", "scale")]
 #: This provider is compared with itself in these.
-NOT_FOR_GO = ("checks", "secrets", "providers", "scale")
+NOT_FOR_GO = ("checks", "review", "secrets", "providers", "scale")

@@ -90,6 +90,12 @@ def checks(rows: dict[str, Figures]) -> Lines:
     yield f"{count_in(rows)} new objects: preview", [wall(on), ratio, requests(on)]
 
 
+def review(rows: dict[str, Figures]) -> Lines:
+    previewed, reviewed = rows.values()
+    ratio = Measure(wall(reviewed).value / wall(previewed).value, "× the preview", 1.1)
+    yield f"{count_in(rows)} new objects: review", [wall(reviewed), ratio]
+
+
 def start(rows: dict[str, Figures]) -> Lines:
     (starting, until_port), (size, binary) = rows.items()
     yield starting, [Measure(wall(until_port).value * 1000, "ms", 5)]
@@ -135,6 +141,7 @@ def lines(results: Results, go: Results) -> Lines:
         "one": one_config_map,
         "objects": objects,
         "checks": checks,
+        "review": review,
         "providers": providers,
         "services": each_row(lambda it: [wall(it), Measure(it.lag or 0, "s after the last ready endpoint", 0.5)]),
         "crowd": each_row(lambda it: [memory(it, 25)]),

@@ -30,6 +30,8 @@ pub mod plan;
 
 pub mod revision;
 
+pub mod review;
+
 // Layer 1: I/O.
 pub mod report;
 

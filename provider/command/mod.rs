@@ -16,9 +16,10 @@ mod init;
 mod inspection;
 mod install;
 mod intercept;
+mod review;
 mod wait;
 
-use std::{ffi::OsString, process::ExitCode};
+use std::{ffi::OsString, fmt::Display, process::ExitCode};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
@@ -37,6 +38,10 @@ struct Arguments {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Preview the current project, and say what would fail, be lost, go down or restart
+    Review(review::Args),
+    #[command(name = review::SERVE, hide = true)]
+    ServeReview { engine_address: String },
     /// Say why an object is not ready
     Explain(explain::Args),
     /// Wait until objects are ready
@@ -58,13 +63,15 @@ pub async fn run(environment: Environment) -> ExitCode {
     }
     let engine_address = engine_address(&arguments);
     if arguments.is_empty() || engine_address.is_some() {
-        let served = rpc::serve(engine_address, environment).await;
-        return served
-            .inspect_err(|error| eprintln!("error: {}", Shown::error(error, &Default::default())))
-            .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS);
+        return match environment.get(review::VARIABLE).zip(engine_address) {
+            Some((review, engine_address)) => served(review::stand_in(review, engine_address, &environment).await),
+            None => served(rpc::serve(engine_address, environment, false).await),
+        };
     }
     let matches = Arguments::command().version(&*format!("{VERSION} (serves SDK {SDK_VERSION})").leak()).get_matches();
     match Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command {
+        Command::Review(arguments) => review::run(arguments).await,
+        Command::ServeReview { engine_address } => served(rpc::serve(Some(&engine_address), environment, true).await),
         Command::Explain(arguments) => explain::run(arguments, &environment).await,
         Command::Wait(arguments) => wait::run(arguments, &environment).await,
         Command::ExecCredential => exec_credential::run(&environment).await,
@@ -72,6 +79,12 @@ pub async fn run(environment: Environment) -> ExitCode {
         Command::Init(arguments) => init::run(arguments, &environment).await,
         Command::Install(command) => install::run(command, &environment).await,
     }
+}
+
+fn served(result: Result<(), impl Display>) -> ExitCode {
+    result
+        .inspect_err(|error| eprintln!("error: {}", Shown::error(error, &Default::default())))
+        .map_or(ExitCode::FAILURE, |()| ExitCode::SUCCESS)
 }
 
 /// The engine passes flags of its own, of which newer ones may have more, and then its address.

@@ -1,5 +1,6 @@
 //! The annotations that programs and the provider share.
 
+pub const ACCEPT: &str = "pulumi.com/accept";
 pub const ALLOW_DATA_LOSS: &str = "pulumi.com/allowDataLoss";
 pub const AUTONAMED: &str = "pulumi.com/autonamed";
 pub const DELETION_PROPAGATION_POLICY: &str = "pulumi.com/deletionPropagationPolicy";

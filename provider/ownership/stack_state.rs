@@ -101,6 +101,11 @@ impl StackState {
         !self.named(object.clone()).is_empty() || !self.named(patch).is_empty()
     }
 
+    /// Whether this resource has an object, or a release, of this name.
+    pub fn gives(&self, object: &ObjectRef, urn: &Urn) -> bool {
+        self.named(object.clone()).iter().any(|it| it.urn == urn.as_str())
+    }
+
     /// `id` is `namespace/name`.
     pub fn release(&self, id: &str) -> Option<&Stored> {
         self.named(ObjectRef::from_id(Gvk::new("helm.sh/v3", "Release"), id)).first()

@@ -3,6 +3,7 @@
 
 mod declaring;
 pub mod ending;
+pub mod review;
 mod right_cluster;
 mod unreachable;
 
@@ -20,7 +21,7 @@ use crate::{
     object::Object,
     ownership::declaration::Stage,
     plan::inputs::is_patch,
-    preview::{calls, uses},
+    preview::calls,
     property::{Properties, value},
     provider::Provider,
     register::{Note, Refusal},
@@ -102,7 +103,6 @@ pub async fn diff(provider: &Provider, call: &Call, mut request: DiffRequest) ->
     if declaring::is_at(provider, call, Stage::Planned) {
         route.admit(provider, call, true)?;
     }
-    let uses = uses::take(&mut request.state);
     let guard = Guard::new(provider, call, route, &mut request.state);
     guard.before_diff().await?;
     let stored = declaring::describe(call, route, Stage::Kept, &request.state);
@@ -121,7 +121,7 @@ pub async fn diff(provider: &Provider, call: &Call, mut request: DiffRequest) ->
     } else if let (Route::Object, true, [object]) = (route, is_sure, &stored.objects[..]) {
         Box::pin(resource::check_replacement(provider, call, object, metadata.as_ref())).await?;
     }
-    calls::diffed(provider.previewer(), call, stored, uses, &diff);
+    calls::diffed(provider.previewer(), call, stored, &diff);
     Ok(diff)
 }
 
@@ -131,9 +131,7 @@ pub async fn create(provider: &Provider, call: &Call, request: CreateRequest) ->
     provider.register.fetch_secrets().await;
     let (is_preview, guard) = (request.preview, Guard::new(provider, call, route, &mut Properties::default()));
     guard.before_create(is_preview).await?;
-    if matches!(route, Route::Object | Route::Patch) && !is_preview {
-        calls::writing(provider.previewer(), call, &request.inputs);
-    }
+    let planned = provider.review().map(|_| request.inputs.clone()).unwrap_or_default();
     let result = match route {
         Route::Object => resource::take_back::create(provider, call, request).await,
         Route::Patch => Box::pin(resource::create(provider, call, request)).await,
@@ -141,45 +139,32 @@ pub async fn create(provider: &Provider, call: &Call, request: CreateRequest) ->
         Route::Release => Box::pin(release::create(provider, call, request)).await,
     };
     if is_preview {
-        return result;
+        let unmade = |()| Created { id: String::new(), state: planned };
+        return result.or_else(|failure| calls::unless_noted(provider.previewer(), call, failure).map(unmade));
     }
-    guard.record(calls::written(provider.previewer(), call, result, |it| &mut it.state), |it| Some(&mut it.state))
+    guard.record(result, |it| Some(&mut it.state))
 }
 
 pub async fn update(provider: &Provider, call: &Call, mut request: UpdateRequest) -> Result<Properties, Failure> {
     provider.register.fetch_secrets().await;
-    uses::take(&mut request.state);
     let (route, is_preview) = (Route::of(provider, call, &request.news), request.preview);
     let guard = Guard::new(provider, call, route, &mut request.state);
     if !is_preview {
         guard.before_update().await?;
     }
-    if matches!(route, Route::Object | Route::Patch) && !is_preview {
-        calls::writing(provider.previewer(), call, &request.news);
-    }
+    let planned = provider.review().map(|_| request.news.clone()).unwrap_or_default();
     let result = match route {
         Route::Object | Route::Patch => resource::update(provider, call, request).await,
         Route::Rendered(directory) => Box::pin(rendered::update(provider, call, directory, request)).await,
         Route::Release => Box::pin(release::update(provider, call, request)).await,
     };
     if is_preview {
-        return result;
+        return result.or_else(|failure| calls::unless_noted(provider.previewer(), call, failure).map(|()| planned));
     }
-    guard.record(calls::written(provider.previewer(), call, result, |state| state), |state| Some(state))
+    guard.record(result, |state| Some(state))
 }
 
 pub async fn read(provider: &Provider, call: &Call, mut request: ReadRequest) -> Result<Option<Found>, Failure> {
-    let uses = uses::take(&mut request.state);
-    let mut result = read_state(provider, call, request).await;
-    match &mut result {
-        Ok(Some(found)) => uses::put(&mut found.state, &uses),
-        Err(Failure::Partial(partial)) => uses::put(&mut partial.state, &uses),
-        _ => {}
-    }
-    result
-}
-
-async fn read_state(provider: &Provider, call: &Call, mut request: ReadRequest) -> Result<Option<Found>, Failure> {
     provider.register.share_secrets(&request.inputs);
     let (route, is_refresh) = (Route::of(provider, call, &request.state), request.is_refresh());
     let subject = subject(call, route, &request.id, &request.state);
@@ -210,7 +195,6 @@ async fn read_state(provider: &Provider, call: &Call, mut request: ReadRequest) 
 }
 
 pub async fn delete(provider: &Provider, call: &Call, mut request: DeleteRequest) -> Result<(), Failure> {
-    uses::take(&mut request.state);
     let route = Route::of(provider, call, &request.state);
     let subject = subject(call, route, &request.id, &request.state);
     provider.register.fetch_secrets().await;

@@ -21,6 +21,7 @@ use crate::{
     },
     property::{Properties, value},
     provider::{Met, OperationError, Provider},
+    review::{Finding, Kind},
     write::Writer,
 };
 
@@ -28,6 +29,9 @@ use crate::{
 const PREVIEW_PATIENCE: Duration = Duration::from_secs(4);
 /// The engine starts the calls of a refresh or a destroy together.
 const OTHERS_PATIENCE: Duration = Duration::from_secs(1);
+
+/// Earlier releases kept this beside the identity, for objects and Releases alike.
+const RETIRED: &str = "__uses";
 
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]
@@ -46,6 +50,7 @@ impl<'a> Guard<'a> {
     /// Takes the identity out of the state.
     pub fn new(provider: &'a Provider, call: &'a Call, route: Route<'_>, state: &mut Properties) -> Self {
         let stored = ClusterIdentity::take(state);
+        state.0.remove(RETIRED);
         let writer = Writer::new(provider, call, false).ok().filter(|_| !matches!(route, Route::Rendered(_)));
         let own = witness(call, route, state).map(|(id, witness)| {
             let subject = subject(call, route, &id, state);
@@ -261,12 +266,15 @@ impl<'a> Guard<'a> {
             Verdict::Rebuilt => "\n         if the cluster was rebuilt, run: pulumi up --refresh",
             _ => "",
         };
-        WrongCluster(format!(
+        let refusal = WrongCluster(format!(
             "{finding}. Nothing is changed\n  next:  go back to the stack's cluster, as with: kubectl config use-context \
              NAME{rebuilt}\n         if the stack's place is here now, run: PULUMI_K8S_ACCEPT_CLUSTER={} pulumi refresh",
             here.name()
-        ))
-        .into()
+        ));
+        if let Some(Writer { provider, call, .. }) = &self.writer {
+            provider.note(call, || Finding::new(Kind::WrongCluster, None, &refusal));
+        }
+        refusal.into()
     }
 }
 

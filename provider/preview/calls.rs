@@ -6,8 +6,8 @@ use crate::{
     lifecycle::{Diff, Failure},
     object::ObjectRef,
     ownership::declaration::{Declaration, Stage},
-    preview::uses,
-    property::Properties,
+    register::Previewed,
+    review::{Finding, Kind},
 };
 
 /// A resource that is checked as new, after it was checked with its old inputs, is being replaced.
@@ -19,8 +19,8 @@ pub fn checked_as_new(previewer: Option<Previewer<'_>>, call: &Call) {
     }
 }
 
-/// `stored` is what the state declares, and `uses` what it lists.
-pub fn diffed(previewer: Option<Previewer<'_>>, call: &Call, stored: Declaration, uses: Vec<ObjectRef>, diff: &Diff) {
+/// `stored` is what the state declares.
+pub fn diffed(previewer: Option<Previewer<'_>>, call: &Call, stored: Declaration, diff: &Diff) {
     let Some(previewer) = previewer else { return };
     // Without a Check, the engine is asking whether it goes with something that is deleted first.
     let is_checked = previewer.register.declaration(&call.urn).is_some_and(|it| it.stage == Stage::Kept);
@@ -29,41 +29,30 @@ pub fn diffed(previewer: Option<Previewer<'_>>, call: &Call, stored: Declaration
     } else if diff.changes.is_empty() && !stored.is_patch {
         previewer.leaves(&stored.objects);
     }
-    if is_checked {
-        previewer.remember_uses(&call.urn, uses);
-    }
 }
 
 fn owned(declaration: Declaration) -> Vec<ObjectRef> {
     if declaration.is_patch { Vec::new() } else { declaration.objects }
 }
 
-/// Before an object is written.
-pub fn writing(previewer: Option<Previewer<'_>>, call: &Call, inputs: &Properties) {
-    previewer.into_iter().for_each(|previewer| previewer.remember_uses(&call.urn, uses::of_inputs(inputs)));
-}
-
-/// `state` picks the state out of a write's answer.
-pub fn written<T>(
-    previewer: Option<Previewer<'_>>,
-    call: &Call,
-    mut result: Result<T, Failure>,
-    state: impl FnOnce(&mut T) -> &mut Properties,
-) -> Result<T, Failure> {
-    let stored = match &mut result {
-        Ok(answer) => Some(state(answer)),
-        Err(Failure::Partial(partial)) => Some(&mut partial.state),
-        Err(Failure::Plain(_)) => None,
-    };
-    if let Some((previewer, state)) = previewer.zip(stored)
-        && !previewer.register.declaration(&call.urn).is_some_and(|it| it.is_patch)
-    {
-        previewer.store_uses(&call.urn, state);
+/// Under a review a write that the preview refuses is a finding, and the engine goes on to show the rest.
+pub fn unless_noted(previewer: Option<Previewer<'_>>, call: &Call, failure: Failure) -> Result<(), Failure> {
+    let under_review = previewer.and_then(|it| Some((it, it.preview.review.as_ref()?)));
+    let (Some((previewer, review)), Failure::Plain(text)) = (under_review, &failure) else { return Err(failure) };
+    let patched = previewer.register.declaration(&call.urn).map(|it| it.objects).unwrap_or_default();
+    let object = patched.first().filter(|it| !it.gvk.is("helm.sh", "Release")).cloned();
+    match &object {
+        Some(object) => {
+            previewer.preview.planned.write().blur(object);
+            previewer.register.tell_previewed(call.urn.as_str(), Previewed { patched, ..Previewed::default() });
+        }
+        None => previewer.cannot_see(call.urn.as_str()),
     }
-    result
+    review.add(Finding::new(Kind::PreviewFailed, object, text).of(&call.urn));
+    Ok(())
 }
 
 /// After a failure the engine stops, and may never show the rest of the program.
 pub fn failed(previewer: Option<Previewer<'_>>, urn: &str) {
-    previewer.into_iter().for_each(|previewer| previewer.cannot_see(urn));
+    previewer.into_iter().for_each(|previewer| previewer.see_part(urn));
 }

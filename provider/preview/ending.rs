@@ -4,24 +4,21 @@ use std::{mem, sync::Arc};
 
 use futures::{FutureExt, future::BoxFuture};
 
-use super::{Previewer, Subject, invocation::Invocation};
+use super::{Previewer, Subject};
 use crate::forecast::{self, Change, Forecast};
 
-/// Yields warnings, each with its resource's URN.
-type Look<'a> = BoxFuture<'a, Vec<(String, String)>>;
+/// Yields forecasts, each with the URN of its subject's resource if this provider has one.
+type Look<'a> = BoxFuture<'a, Vec<(Option<String>, Forecast)>>;
 
 impl<'a> Previewer<'a> {
     /// They run side by side, so that one slow read costs only its own warnings.
     pub fn last_looks(self) -> Vec<Look<'a>> {
         let is_whole = self.add_other_providers();
         let resources = mem::take(&mut self.preview.notes.lock().resources);
-        if is_whole && self.can_log_on_cancel {
-            self.infer_dropped();
-        }
         let mut looks: Vec<Look<'a>> =
             resources.into_iter().map(|(urn, subjects)| self.untold(urn, subjects, is_whole).boxed()).collect();
         let namespaces = self.preview.planned.read().namespaces_with_losses();
-        looks.extend(namespaces.into_iter().map(|namespace| self.losses(namespace, is_whole).boxed()));
+        looks.extend(namespaces.into_iter().filter(|_| is_whole).map(|namespace| self.losses(namespace).boxed()));
         looks
     }
 
@@ -43,19 +40,7 @@ impl<'a> Previewer<'a> {
         is_whole
     }
 
-    fn infer_dropped(self) {
-        let uses = mem::take(&mut self.preview.notes.lock().uses);
-        let mut used: Vec<_> = uses.into_values().flatten().collect();
-        used.sort();
-        used.dedup();
-        used.retain(|object| self.register.declarers(object).is_empty());
-        if !used.is_empty() && Invocation::of_run().shows_all() {
-            let mut planned = self.preview.planned.write();
-            used.iter().for_each(|object| planned.remove(object));
-        }
-    }
-
-    async fn untold(self, urn: String, subjects: Vec<Subject>, is_whole: bool) -> Vec<(String, String)> {
+    async fn untold(self, urn: String, subjects: Vec<Subject>, is_whole: bool) -> Vec<(Option<String>, Forecast)> {
         let found = self.judge_all(&urn, &subjects, is_whole).await;
         // An amount in the cause may have changed since.
         let is_same = |a: &Forecast, b: &Forecast| a.verb == b.verb && a.finding.next == b.finding.next;
@@ -63,16 +48,11 @@ impl<'a> Previewer<'a> {
             forecasts.retain(|it| !subject.told.iter().any(|told| is_same(told, it)));
             forecasts
         });
-        untold.map(|it| (urn.clone(), it.to_string())).collect()
+        untold.map(|it| (Some(urn.clone()), it)).collect()
     }
 
-    /// Only of the workloads that this provider declares: the others' own provider speaks of them.
-    async fn losses(self, namespace: String, is_whole: bool) -> Vec<(String, String)> {
-        let found = if is_whole {
-            self.look(true, |cluster| forecast::of_losses(&namespace, cluster)).await
-        } else {
-            Vec::new()
-        };
-        found.into_iter().filter_map(|it| Some((self.register.own_declarer(&it.subject)?, it.to_string()))).collect()
+    async fn losses(self, namespace: String) -> Vec<(Option<String>, Forecast)> {
+        let found = self.look(true, |cluster| forecast::of_losses(&namespace, cluster)).await;
+        found.into_iter().map(|it| (self.register.own_declarer(&it.subject), it)).collect()
     }
 }

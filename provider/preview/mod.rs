@@ -5,10 +5,10 @@
 pub mod calls;
 mod dry_run;
 mod ending;
-mod invocation;
+mod in_use;
 mod reads;
+mod review;
 mod taken;
-pub mod uses;
 
 use std::{
     collections::{BTreeMap, HashMap, HashSet},
@@ -18,6 +18,8 @@ use std::{
 use futures::{StreamExt, stream};
 use parking_lot::{Mutex, RwLock};
 use reads::Reads;
+pub use review::Review;
+pub use taken::Stack;
 use taken::Taken;
 
 use crate::{
@@ -27,6 +29,7 @@ use crate::{
     object::{Object, ObjectRef, annotation::AUTONAMED},
     property::Urn,
     register::{Previewed, Register},
+    review::{Finding, Kind},
     settings::PreviewChecks,
 };
 
@@ -44,16 +47,15 @@ pub struct Preview {
     planned: RwLock<Planned>,
     reads: Reads,
     notes: Mutex<Notes>,
+    pub review: Option<Review>,
 }
 
 #[derive(Default)]
 struct Notes {
-    /// By URN, as are the next two.
+    /// By URN, as is the next.
     resources: BTreeMap<String, Vec<Subject>>,
     /// The objects that a resource has now, if it may be replaced.
     replaced: HashMap<String, Vec<ObjectRef>>,
-    /// See [`uses`].
-    uses: HashMap<String, Vec<ObjectRef>>,
     /// Objects that the program declares and does not change.
     settled: HashSet<ObjectRef>,
     /// Some of the plan is hidden, by an unknown input or by a failure.
@@ -101,6 +103,7 @@ pub struct Previewer<'a> {
     pub preview: &'a Preview,
     pub cluster: &'a Cluster,
     pub register: &'a Register,
+    pub stack: &'a dyn Stack,
     pub mode: PreviewChecks,
     /// The engine shows what is said as the run ends.
     pub can_log_on_cancel: bool,
@@ -116,8 +119,15 @@ impl Previewer<'_> {
         self.preview.notes.lock().settled.extend(objects.iter().filter(is_read).cloned());
     }
 
-    /// For a resource whose objects are not known, or that has failed, so that later ones may never be declared.
+    /// For a resource whose objects are not known.
     pub fn cannot_see(self, urn: &str) {
+        let reason = "its objects could not be rendered, so they were not checked, and nothing counts as missing";
+        self.preview.review.iter().for_each(|review| review.add(Finding::new(Kind::Unchecked, None, reason).of(urn)));
+        self.see_part(urn);
+    }
+
+    /// For a resource that hides some of the plan, as by a failure after which later ones may never be declared.
+    fn see_part(self, urn: &str) {
         if !std::mem::replace(&mut self.preview.notes.lock().is_partial, true) {
             self.register.tell_previewed(urn, Previewed { is_partial: true, ..Previewed::default() });
         }
@@ -127,6 +137,9 @@ impl Previewer<'_> {
     pub async fn check(self, call: &Call, writes: &[Write<'_>], mut dropped: Vec<ObjectRef>) -> Result<(), Foreseen> {
         let own = self.preview.notes.lock().replaced.get(call.urn.as_str()).cloned().unwrap_or_default();
         dropped.extend(own.iter().cloned());
+        if let Some(review) = &self.preview.review {
+            writes.iter().for_each(|write| review.see(&call.urn, write));
+        }
         let examining: Vec<_> = writes.iter().map(|write| self.examine(call, write, &own)).collect();
         let all = stream::iter(examining).buffered(AT_ONCE).collect::<Vec<_>>();
         let Some(mut subjects) = call.cancel.run_until_cancelled(all).await else { return Ok(()) };
@@ -180,7 +193,7 @@ impl Previewer<'_> {
         let is_twice =
             matches!(write.kind, WriteKind::Create(_)) && self.preview.planned.read().change(&reference).is_some();
         let taken = match (is_own, is_taken || is_twice) {
-            (false, true) => Taken::find(self, &call.urn, &reference, write.kind, is_twice).await,
+            (false, true) => Taken::find(self, call, &reference, write.kind, is_twice).await,
             _ => None,
         };
         if change.starts_pods && refusals.is_empty() && !matches!(write.kind, WriteKind::Patch) {

@@ -1,15 +1,24 @@
 //! A create whose name is taken.
 
-use super::{Foreseen, Previewer, WriteKind, invocation::Invocation};
+use futures::future::BoxFuture;
+
+use super::{Foreseen, Previewer, WriteKind};
 use crate::{
     call::Call,
     forecast::{Code, Forecast},
     object::ObjectRef,
     ownership::{declaration::Stage, takeover},
-    property::{Urn, value::is_unknown_text},
+    property::value::is_unknown_text,
     readiness::{Finding, Level},
+    review,
     settings::PreviewChecks,
 };
+
+/// The state of the stack. It costs a run of `pulumi` to read.
+pub trait Stack: Sync {
+    /// Whether the call's own resource is known to have the object.
+    fn has<'a>(&'a self, call: &'a Call, object: &'a ObjectRef) -> BoxFuture<'a, bool>;
+}
 
 #[derive(Clone)]
 pub(super) struct Taken {
@@ -34,13 +43,24 @@ pub(super) fn may_be_same(a: &ObjectRef, b: &ObjectRef) -> bool {
 }
 
 impl Previewer<'_> {
+    /// The engine shows a replacement that the user demands, by `--replace` or a taint, as if it were new. A review has
+    /// it from the steps.
+    async fn is_demanded(self, call: &Call, object: &ObjectRef) -> bool {
+        self.preview.review.is_none() && self.stack.has(call, object).await
+    }
+
     /// For a name that is taken by what is no object, such as a Helm release. That is certain at once.
-    pub fn refuse_name(self, call: &Call, subject: ObjectRef, finding: Finding) -> Result<(), Foreseen> {
+    pub async fn refuse_name(self, call: &Call, subject: ObjectRef, finding: Finding) -> Result<(), Foreseen> {
         let replaced = self.preview.notes.lock().replaced.get(call.urn.as_str()).cloned().unwrap_or_default();
-        if replaced.iter().any(|it| may_be_same(it, &subject)) || Invocation::of_run().replaces(&call.urn) {
+        if replaced.iter().any(|it| may_be_same(it, &subject)) || self.is_demanded(call, &subject).await {
             return Ok(());
         }
-        let text = Forecast::new(subject, Code::NameTaken, "be created", finding).to_string();
+        let forecast = Forecast::new(subject, Code::NameTaken, "be created", finding);
+        if let Some(review) = &self.preview.review {
+            review.add_unless_deleted_first(review::Finding::from(&forecast).of(&call.urn));
+            return Ok(());
+        }
+        let text = forecast.to_string();
         if self.mode == PreviewChecks::Error {
             return Err(Foreseen(text));
         }
@@ -52,7 +72,7 @@ impl Previewer<'_> {
 impl Taken {
     pub async fn find(
         previewer: Previewer<'_>,
-        urn: &Urn,
+        call: &Call,
         object: &ObjectRef,
         kind: WriteKind<'_>,
         is_twice: bool,
@@ -76,13 +96,10 @@ impl Taken {
             None if is_twice => Maker::Nobody,
             None => return None,
         };
-        // The engine shows a replacement that the user demands as if it were new.
-        let is_demanded = !matches!(by, Maker::Nobody | Maker::Other) && Invocation::of_run().replaces(urn);
-        (!is_demanded).then(|| Self {
-            object: object.clone(),
-            by,
-            is_for_helm: matches!(kind, WriteKind::Release { .. }),
-        })
+        if matches!(by, Maker::Pulumi) && previewer.is_demanded(call, object).await {
+            return None;
+        }
+        Some(Self { object: object.clone(), by, is_for_helm: matches!(kind, WriteKind::Release { .. }) })
     }
 
     pub fn forecast(&self, previewer: Previewer<'_>, urn: &str) -> Option<Forecast> {
@@ -105,7 +122,8 @@ impl Taken {
             (None, _) if self.is_for_helm => stuck("it exists already, and is no part of this release".to_owned())
                 .next("set takeOwnership to adopt it, or give the object another name"),
             (None, Maker::Pulumi) => {
-                let level = if Invocation::of_run().is_known() { Level::Stuck } else { Level::Warning };
+                // Only a review has the steps, which show whether the old resource goes first.
+                let level = if previewer.preview.review.is_some() { Level::Stuck } else { Level::Warning };
                 Finding::new(level, "it exists already, and a Pulumi resource of another name has made it").next(
                     "if this resource was renamed or moved, an alias is missing: give it one to its old name. If the \
                      object is another stack's, choose another name",

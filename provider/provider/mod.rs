@@ -4,6 +4,7 @@ mod config_diff;
 mod error;
 mod memory;
 mod releases;
+mod review;
 mod stack;
 mod whereabouts;
 
@@ -114,7 +115,14 @@ impl Provider {
     pub fn previewer(&self) -> Option<Previewer<'_>> {
         let mode = Some(self.settings.preview_checks).filter(|it| *it != PreviewChecks::Off)?;
         let (cluster, register) = (self.destination_cluster().ok()??, &self.register);
-        Some(Previewer { preview: &self.preview, cluster, register, mode, can_log_on_cancel: self.can_log_on_cancel })
+        Some(Previewer {
+            preview: &self.preview,
+            cluster,
+            register,
+            stack: self,
+            mode,
+            can_log_on_cancel: self.can_log_on_cancel,
+        })
     }
 
     pub fn waiter(&self) -> Result<&Waiter, Unreachable> {

@@ -2,12 +2,15 @@
 
 use std::time::Duration;
 
+use futures::future::BoxFuture;
 use tokio::time;
 
 use super::Provider;
 use crate::{
     call::Call,
+    object::ObjectRef,
     ownership::stack_state::StackState,
+    preview,
     process::{Run, program},
 };
 
@@ -18,6 +21,12 @@ impl Provider {
     pub async fn stack_state(&self, call: &Call) -> Option<&StackState> {
         let read = async || time::timeout(PATIENCE, export(call)).await.ok().flatten();
         call.cancel.run_until_cancelled(Box::pin(self.stack_state.get_or_init(read))).await?.as_ref()
+    }
+}
+
+impl preview::Stack for Provider {
+    fn has<'a>(&'a self, call: &'a Call, object: &'a ObjectRef) -> BoxFuture<'a, bool> {
+        Box::pin(async { self.stack_state(call).await.is_some_and(|it| it.gives(object, &call.urn)) })
     }
 }
 

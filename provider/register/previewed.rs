@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{
-    Register,
+    Contents, Register,
     journal::{Entry, Line},
 };
 use crate::{
@@ -50,6 +50,15 @@ impl Register {
             found.extend(here.map(|it| &it.declaration).filter(|it| it.names(object)).cloned());
         }
         found
+    }
+
+    /// The objects that the program has, through this provider or another of the same address.
+    pub fn declared(&self, is_wanted: impl Fn(&ObjectRef) -> bool) -> Vec<ObjectRef> {
+        let Contents { own, journal, .. } = &mut *self.contents.lock();
+        let others = journal.as_mut().and_then(|it| it.as_mut().ok()?.others().ok()).into_iter().flatten();
+        let others = others.filter(|it| it.destination == self.destination).map(|it| &it.declaration);
+        let owners = own.values().chain(others).filter(|it| it.stage != Stage::Read && !it.is_patch);
+        owners.flat_map(|it| &it.objects).filter(|it| is_wanted(it)).cloned().collect()
     }
 
     /// The URN of the resource that has an object through this provider.

@@ -34,9 +34,6 @@ pub fn declaration(urn: &Urn, stage: Stage, properties: &Properties) -> Declarat
 /// For a revision that this run has made. Its hooks can have the names of a Chart's children too.
 pub fn written(storage: &Storage<'_>, stored: &Record, crds: &[String]) -> Declaration {
     let urn = &storage.call.urn;
-    if let Some(previewer) = storage.provider.previewer() {
-        previewer.remember_needs_of(urn, &stored.objects, storage.namespace);
-    }
     let crds: Vec<_> = crds.iter().map(|name| crd(name)).collect();
     let objects = stored.objects.iter().chain(stored.hooks.iter().flat_map(|hook| &hook.objects)).chain(&crds);
     let witness = Some((stored.holder.reference(), stored.holder.uid().to_owned())).filter(|(_, uid)| !uid.is_empty());

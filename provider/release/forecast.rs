@@ -66,7 +66,7 @@ pub async fn check_name(provider: &Provider, call: &Call, spec: &Spec) -> Result
              set upsertExistingObjects on the provider",
         ),
     };
-    Ok(previewer.refuse_name(call, declaration::reference(spec.namespace(), spec.name()), finding)?)
+    Ok(previewer.refuse_name(call, declaration::reference(spec.namespace(), spec.name()), finding).await?)
 }
 
 /// For a revision that cannot be rendered yet, and so may hold anything.

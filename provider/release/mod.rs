@@ -16,6 +16,7 @@ mod moving;
 mod next;
 mod preview;
 mod read;
+mod rehearsal;
 mod spec;
 mod state;
 mod update;
@@ -26,6 +27,7 @@ pub use delete::delete;
 pub use diff::diff;
 use error::Error;
 pub use read::read;
+pub use rehearsal::condemn;
 pub use state::VIEWS;
 pub use update::{create, update};
 
@@ -37,7 +39,7 @@ pub const TYPE: &str = "kubernetes:helm.sh/v3:Release";
 const AT_ONCE: usize = 16;
 
 /// Whether a create takes over a release that exists. The Go provider never did, so an old SDK does not imply it.
-fn adopts(provider: &Provider) -> bool {
+pub fn adopts(provider: &Provider) -> bool {
     provider.settings.upsert_existing_objects && !provider.settings.upserts_by_version
 }
 

@@ -7,6 +7,7 @@ use super::{
     history::storage::Storage,
     moving,
     next::Next,
+    rehearsal,
     spec::Spec,
 };
 use crate::{
@@ -15,9 +16,10 @@ use crate::{
     kinds::api_types::is_built_in,
     property::Properties,
     provider::Provider,
+    review::{Finding, Kind, effects},
     revision::{
         history::History,
-        hook,
+        hook::{self, Action},
         preview::{Contents, Preview},
         record::{self, Record},
     },
@@ -71,7 +73,12 @@ async fn tell(provider: &Provider, call: &Call, spec: &Spec, state: &Properties)
     if state.is_empty()
         && let Err(moving) = moving::check(next, objects).await
     {
-        call.reporter.warn(format!("Unless the old release is deleted first, the update will fail. {moving}"));
+        match provider.review() {
+            Some(review) => review.add_unless_deleted_first(Finding::new(Kind::NameTaken, None, moving).of(&call.urn)),
+            None => {
+                call.reporter.warn(format!("Unless the old release is deleted first, the update will fail. {moving}"))
+            }
+        }
     }
     call.reporter.info(text(next, &preview, state));
     // Another resource may be about to change a CRD, so custom kinds are left to the forecasts.
@@ -79,13 +86,23 @@ async fn tell(provider: &Provider, call: &Call, spec: &Spec, state: &Properties)
     fields::check(next, &built_in, [&[], &[]]).await?;
     let mut dropped = next.history.members(storage.namespace);
     dropped.retain(|old| !objects.iter().any(|new| record::reference(new, storage.namespace).is_same(&old.reference)));
-    if let Err(Error::Refused(refusal)) =
+    if provider.review().is_some() {
+        Box::pin(rehearsal::prune(storage, &dropped)).await?;
+    } else if let Err(Error::Refused(refusal)) =
         async { prune::check(storage, &prune::survey(storage, &dropped).await?, true).await }.await
     {
         call.reporter.warn(format!("As things are now, the update will be refused. {refusal}"));
     }
     let hooks: Vec<_> =
         hooks.iter().filter(|it| events.iter().any(|event| hook::runs_on(it, event))).cloned().collect();
+    if next.action == Action::Upgrade && !state.is_empty() {
+        Box::pin(rehearsal::upgrade(next, objects, state)).await;
+    }
+    for (event, hook) in events.iter().flat_map(|event| hooks.iter().map(move |it| (event, it))) {
+        if hook::runs_on(hook, event) {
+            provider.note(call, || effects::hook_run(&record::placed(hook, storage.namespace), event));
+        }
+    }
     forecast::check(provider, call, spec, &preview.old.objects, [objects, &hooks], events.first().map(String::as_str))
         .await
 }

@@ -8,7 +8,7 @@ pub use exit::Shown;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::mpsc;
 
-use crate::{secrets::Redactor, terminal};
+use crate::{object::ObjectRef, property::value::UNKNOWN, review::Finding, secrets::Redactor, terminal};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum LogLevel {
@@ -64,6 +64,20 @@ pub struct Reporter {
 pub fn shell_word(word: &str) -> String {
     let is_plain = word.chars().all(|it| it.is_ascii_alphanumeric() || "-_./:".contains(it));
     if is_plain { word.to_owned() } else { format!("'{}'", word.replace('\'', r"'\''")) }
+}
+
+/// A finding of a review, with each of its texts through the exit.
+pub fn masked(finding: Finding, secrets: &Redactor) -> Finding {
+    let show = |text: String| String::from(Shown::error(text.replace(UNKNOWN, "[unknown]"), secrets));
+    let object = |it: ObjectRef| ObjectRef { namespace: it.namespace.map(show), name: show(it.name), ..it };
+    let Finding { message, next, urn, .. } = finding;
+    Finding {
+        message: show(message),
+        next: next.map(show),
+        urn: urn.map(show),
+        object: finding.object.map(object),
+        ..finding
+    }
 }
 
 impl Reporter {

@@ -10,11 +10,13 @@ use crate::{
     object::{Gvk, Object, ObjectRef, annotation::DELETION_PROPAGATION_POLICY},
     ownership::{self, ADOPTION, contents::is_claim, declaration::Deleter, takeover::Takeover},
     plan::state::State,
+    property::Properties,
     provider::{OperationError, Provider},
     register::{self, Note},
     write::{
         Writer,
         delete::{DeleteError, Removal},
+        rehearsal::Condemned,
     },
 };
 
@@ -50,6 +52,29 @@ pub async fn delete(provider: &Provider, call: &Call, request: DeleteRequest) ->
     Ok(())
 }
 
+/// For a review: the object that [`delete`] would go on to remove.
+pub async fn condemn(
+    provider: &Provider,
+    call: &Call,
+    id: &str,
+    state: Properties,
+) -> Result<Condemned, OperationError> {
+    let old = State::new(state);
+    let (target, deleter) = (old.reference(id), Deleter { urn: &call.urn, manager: old.field_manager.as_deref() });
+    let writer = Writer::new(provider, call, true)?;
+    let delete = Delete { writer, deleter, context: Removal::default(), target: &target, old: &old };
+    let live = match delete.writer.note_refusal(&target, delete.holder().await)? {
+        Some(None) => delete.writer.cluster.get_in_any_version(&target).await?,
+        _ => None,
+    };
+    Ok(Condemned {
+        objects: Vec::from_iter(live.filter(|it| old.takeover(it).is_none())),
+        release: None,
+        is_side_effect: is_side_effect(provider, call, &old, &target),
+        is_orphaning: !Removal::default().may_lose_data(&target.gvk) && is_orphaning(&target.gvk, &old.inputs),
+    })
+}
+
 /// Refuses a replacement that would lose data before the engine has deleted whatever depends on the resource.
 pub async fn check_replacement(
     provider: &Provider,
@@ -60,8 +85,12 @@ pub async fn check_replacement(
     let context = Removal { is_side_effect: true, ..Removal::default() };
     let is_orphaning = inputs.is_some_and(|it| is_orphaning(&stored.gvk, it));
     let Ok(writer) = Writer::new(provider, call, true) else { return Ok(()) };
-    // What is in a Namespace, or of a CRD, can go with its own resource first.
-    if is_orphaning || !context.may_lose_data(&stored.gvk) || Removal::default().may_lose_data(&stored.gvk) {
+    // What is in a Namespace, or of a CRD, can go with its own resource first. A review asks once it has seen the rest.
+    if provider.review().is_some()
+        || is_orphaning
+        || !context.may_lose_data(&stored.gvk)
+        || Removal::default().may_lose_data(&stored.gvk)
+    {
         return Ok(());
     }
     let check = async {
@@ -84,7 +113,7 @@ fn is_side_effect(provider: &Provider, call: &Call, old: &State, target: &Object
 }
 
 /// Whether the claims that the object owns stay.
-fn is_orphaning(gvk: &Gvk, inputs: &Object) -> bool {
+pub(super) fn is_orphaning(gvk: &Gvk, inputs: &Object) -> bool {
     !is_claim(gvk) && propagation(gvk, inputs) == Propagation::Orphan
 }
 
@@ -109,7 +138,7 @@ impl Delete<'_> {
             options.resource_version = Some(old.live.resource_version().to_owned());
             match cluster.delete_in_any_version(target, &options).await {
                 Err(error) if error.is_conflict() => options.resource_version = None,
-                result => return Ok(result?),
+                result => return Ok(self.deleted(result?).await),
             }
         }
         let live = match cluster.get_in_any_version(target).await {
@@ -126,7 +155,7 @@ impl Delete<'_> {
             matches!(takeover, Some(Takeover::Release(_))) && has_own_mark && live.annotation(ADOPTION).is_some();
         match (holder, takeover) {
             (None, None) if self.writer.may_delete_now(self.deleter, &live, &self.context).await? => {
-                return Ok(cluster.delete_in_any_version(target, &options).await?);
+                return Ok(self.deleted(cluster.delete_in_any_version(target, &options).await?).await);
             }
             (None, None) => {}
             (Some(holder), _) => call.reporter.info(register::stays_with(target, &holder)),
@@ -142,15 +171,26 @@ impl Delete<'_> {
         Ok(Deletion::Gone)
     }
 
+    async fn deleted(&self, deletion: Deletion) -> Deletion {
+        let Writer { provider, call, .. } = self.writer;
+        if let Some(previewer) = provider.previewer()
+            && !matches!(deletion, Deletion::Absent)
+            && !provider.register.has(&call.urn)
+        {
+            previewer.warn_if_in_use(call, self.target).await;
+        }
+        deletion
+    }
+
     /// The resource of this run that has the object too.
-    async fn holder(&self) -> Result<Option<String>, OperationError> {
+    async fn holder(&self) -> Result<Option<String>, DeleteError> {
         let Self { writer, deleter, target, old, .. } = self;
         // The oldest states lack the name, and only a CRD's spec matters here.
         let mut object = Object::identifying(target);
         for key in ["group", "names", "scope"].into_iter().filter(|_| target.gvk.is_crd()) {
             object.set(&["spec", key], old.live.value()["spec"][key].clone());
         }
-        Ok(writer.holder(*deleter, &object, &target.to_string()).await?)
+        writer.holder(*deleter, &object, &target.to_string()).await
     }
 }
 

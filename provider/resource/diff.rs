@@ -1,6 +1,7 @@
 //! Diff. It compares inputs with state, and asks the cluster only for what neither can tell.
 
 use super::{
+    delete::is_orphaning,
     dropped_fields,
     workloads::{
         killed,
@@ -13,13 +14,14 @@ use crate::{
     kinds::replacement::is_config,
     lifecycle::{Change, ChangeKind, Diff, DiffRequest, Failure},
     object::{
-        ObjectRef,
+        Object, ObjectRef,
         annotation::{AUTONAMED, REPLACE_UNREADY},
     },
     plan::{self, diff::Plan, inputs::Inputs, state::State},
-    property::PropertyPath,
+    property::{PropertyPath, value::contains_unknown},
     provider::Provider,
     readiness::workload::job_failure,
+    review::effects,
 };
 
 pub async fn diff(provider: &Provider, call: &Call, request: DiffRequest) -> Result<Diff, Failure> {
@@ -41,6 +43,9 @@ pub async fn diff(provider: &Provider, call: &Call, request: DiffRequest) -> Res
     let runs_again = !is_patch && Box::pin(workload::must_run_again(provider, call, &state)).await;
     let is_behind = killed::has_unrecorded_write(provider, call, &state).await;
 
+    let replacement = (!is_patch && provider.review().is_none() && effects::keeps_pods(&state.live))
+        .then(|| (state.live.clone(), inputs.object.clone()));
+
     let Plan { mut diff, notes } =
         plan::diff::diff(state, inputs, is_patch, &request.ignore_changes, &provider.settings);
     notes.iter().for_each(|note| call.reporter.warn(note.to_string()));
@@ -51,6 +56,7 @@ pub async fn diff(provider: &Provider, call: &Call, request: DiffRequest) -> Res
     }
     diff.forced |= restarts || is_behind;
     templates.amend(call, &mut diff)?;
+    replacement.iter().for_each(|(live, wanted)| warn_of_outage(provider, call, live, wanted, &diff));
     if let (true, Ok(cluster)) = (diff.delete_before_replace && is_config(&stored.gvk), provider.cluster()) {
         let is_data =
             |path: &PropertyPath| ["data", "binaryData"].iter().any(|key| PropertyPath::of_keys(&[key]).covers(path));
@@ -68,6 +74,18 @@ pub async fn diff(provider: &Provider, call: &Call, request: DiffRequest) -> Res
     diff.changes.insert(PropertyPath::of_keys(reason), change);
     diff.delete_before_replace = keeps_name;
     Ok(diff)
+}
+
+/// For a workload. A review has this from the engine, which also knows the resource's options.
+fn warn_of_outage(provider: &Provider, call: &Call, live: &Object, wanted: &Object, diff: &Diff) {
+    // Without a Check, the engine is asking whether it goes with something that is deleted first.
+    let is_dependent = provider.register.declaration(&call.urn).is_none() && contains_unknown(wanted.value());
+    let is_known = |path: &PropertyPath| !path.get(wanted.value()).is_some_and(contains_unknown);
+    let replacing = diff.changes.iter().filter(|(path, it)| it.replaces && (is_dependent || is_known(path)));
+    let reasons: Vec<_> = replacing.map(|(path, _)| path.to_string()).collect();
+    if !reasons.is_empty() && (diff.delete_before_replace || is_dependent) && !is_orphaning(&live.gvk(), live) {
+        effects::deleted_first(live, &reasons).into_iter().for_each(|outage| provider.tell(call, outage));
+    }
 }
 
 /// A Job that is still running is waited for.

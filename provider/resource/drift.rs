@@ -1,8 +1,9 @@
-//! What a refresh makes of the changes that others have made to an object.
+//! What a refresh and an update make of the changes that others have made to an object.
 
+use super::operation::Operation;
 use crate::{
     call::Call,
-    cluster::{Patch, WriteOptions},
+    cluster::{Cluster, Patch, WriteOptions},
     fields::merge,
     kinds::normalize::normalize,
     object::{Object, annotation::REMOVE_DRIFT},
@@ -10,11 +11,14 @@ use crate::{
     plan::{
         drift,
         edit::{Editor, unwanted},
+        ignore::keep_live_values,
         inputs::Inputs,
         state::State,
         unrecorded,
     },
+    property::PropertyPath,
     provider::Provider,
+    review::effects::{self, Update},
     terminal::{one_line, some_lines},
 };
 
@@ -38,6 +42,47 @@ pub async fn follow(provider: &Provider, call: &Call, mut old: State, given: Inp
     let inputs =
         Inputs { object: state.inputs.clone(), secrets: secrets.union(state.secrets.outside(given.object.value())) };
     (state, inputs)
+}
+
+/// In the preview of an update: the hand edits that it undoes, and for a review whether Pods restart. `tried` is the
+/// answer to its dry run.
+pub async fn foresee(
+    operation: &Operation<'_>,
+    cluster: &Cluster,
+    (old, ignored): (&State, &[PropertyPath]),
+    tried: Option<&Object>,
+) {
+    let Operation { provider, call, inputs, is_patch, manager, .. } = operation;
+    let read;
+    let live = match tried {
+        _ if provider.previewer().is_none() => return,
+        // A dry run answers with the version that it has met.
+        Some(tried) if tried.resource_version() == old.live.resource_version() => &old.live,
+        // The dry run may have found that the cluster does not answer.
+        None if !inputs.has_unknowns() && provider.review().is_none() => return,
+        _ => {
+            let Some(Ok(Some(live))) = call.cancel.run_until_cancelled(cluster.get(&old.live.reference())).await else {
+                return;
+            };
+            read = live;
+            &read
+        }
+    };
+    let merged = || {
+        let mut wanted = inputs.object.clone();
+        keep_live_values(&mut wanted, live, ignored, None);
+        merge::merged(&old.inputs, &wanted, live, &[])
+    };
+    let written = &tried.cloned().unwrap_or_else(merged);
+    let update = Update { before: &old.inputs, live, written };
+    if let Some(restart) = provider.review().and_then(|_| update.restart()) {
+        provider.note(call, || restart);
+    }
+    let mut undone = update.undone(Some(&inputs.object).filter(|_| !is_patch));
+    undone.retain(|it| it.manager.as_ref().is_none_or(|its| its != manager && its != old.manager()));
+    if !undone.is_empty() {
+        provider.tell(call, effects::hand_edit(live.reference(), Some(&undone)));
+    }
 }
 
 /// Whether a dry run shows that writing the inputs again would leave the stored object as it is.

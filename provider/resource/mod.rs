@@ -23,7 +23,7 @@ mod workloads;
 pub use check::check;
 pub use create::create;
 pub use declaration::declaration;
-pub use delete::{check_replacement, delete};
+pub use delete::{check_replacement, condemn, delete};
 pub use diff::diff;
 pub use read::read;
 pub use update::update;

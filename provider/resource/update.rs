@@ -5,7 +5,7 @@ use tokio::time;
 use super::{
     apply::{Applied, Applier, ApplyError, release_fields},
     create::create_and_wait,
-    dropped_fields, marks,
+    drift, dropped_fields, marks,
     operation::Operation,
     refusal,
     workloads::{
@@ -152,6 +152,7 @@ async fn preview(mut operation: Operation<'_>, old: Previous) -> Result<Properti
         operation.inputs.object = sent;
     }
     if let Ok(cluster) = operation.cluster() {
+        Box::pin(drift::foresee(&operation, &cluster, (&old.state, &old.ignored), live.as_ref())).await;
         // The dry run has said what it can of a cluster that does not answer.
         Box::pin(config::resume(&mut operation, &cluster, &old.state)).await.ok();
         let reasons = Box::pin(config::roll(&mut operation, &cluster, (&old.state, &old.ignored), None)).await;

@@ -36,6 +36,7 @@ pub fn check(
 ) -> Result<pb::CheckResponse, CallError> {
     let inputs = properties(request.news)?;
     learn_config(&host.secrets, &inputs);
+    host.introduce(|it| it.urn = Some(request.urn.clone()));
     let is_default =
         request.urn.parse::<Urn>().is_ok_and(|urn| urn.name() == "default" || urn.name().starts_with("default_"));
     let failures = crate::settings::config::check(&inputs, is_default, environment);
@@ -69,10 +70,10 @@ pub fn configure(
     for (key, value) in request.variables {
         given.0.insert(key.rsplit(':').next().unwrap_or_default().to_owned(), value.into());
     }
-    given.0.extend(properties(request.args)?.0);
-    learn_config(&host.secrets, &given);
-    let settings = Settings::new(&given, environment).map_err(CallError::invalid)?;
-    host.configure(Provider::new(settings, environment.clone(), host.reporter(), host.engine_address()));
+    let inputs = properties(request.args)?;
+    host.introduce(|it| it.inputs = inputs.clone());
+    given.0.extend(inputs.0);
+    set_up(host, environment, &given)?;
     Ok(pb::ConfigureResponse {
         accept_secrets: true,
         supports_preview: true,
@@ -80,4 +81,11 @@ pub fn configure(
         accept_outputs: false,
         supports_autonaming_configuration: true,
     })
+}
+
+pub fn set_up(host: &Host, environment: &Environment, given: &Properties) -> Result<(), CallError> {
+    learn_config(&host.secrets, given);
+    let settings = Settings::new(given, environment).map_err(CallError::invalid)?;
+    host.configure(Provider::new(settings, environment.clone(), host.reporter(), host.engine_address()));
+    Ok(())
 }

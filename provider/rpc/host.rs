@@ -11,7 +11,7 @@ use tokio::sync::{RwLock, mpsc};
 use tokio_util::sync::CancellationToken;
 use tonic::Code;
 
-use super::{answer::may_hold_copies, engine::Engine, exit::CallError};
+use super::{answer::may_hold_copies, engine::Engine, exit::CallError, review::Introduction};
 use crate::{
     call::Call,
     lifecycle::Failure,
@@ -35,6 +35,8 @@ struct Current {
     provider: Option<Arc<Provider>>,
     cancel: CancellationToken,
     can_log_on_cancel: bool,
+    /// Only under a review.
+    introduction: Option<Introduction>,
 }
 
 #[derive(Clone, Default)]
@@ -47,6 +49,21 @@ pub struct Host {
 }
 
 impl Host {
+    pub fn under_review() -> Self {
+        let host = Self::default();
+        host.current().introduction = Some(Introduction::default());
+        host
+    }
+
+    /// It does nothing outside a review.
+    pub fn introduce(&self, add: impl FnMut(&mut Introduction)) {
+        self.current().introduction.iter_mut().for_each(add);
+    }
+
+    pub fn introduction(&self) -> Introduction {
+        self.current().introduction.clone().unwrap_or_default()
+    }
+
     pub fn attach(&self, address: &str) -> Result<(), CallError> {
         self.current().engine = Some(Engine::new(address)?);
         self.current().engine_address = Some(address.to_owned());
@@ -66,6 +83,9 @@ impl Host {
     pub fn configure(&self, mut provider: Provider) {
         let mut current = self.current();
         provider.can_log_on_cancel = current.can_log_on_cancel;
+        if current.introduction.is_some() {
+            provider.begin_review();
+        }
         current.provider = Some(Arc::new(provider));
         if current.cancel.is_cancelled() {
             current.cancel = CancellationToken::new();
@@ -87,7 +107,7 @@ impl Host {
     pub async fn cancel(&self, is_interrupt: bool) {
         let is_end_of_run = !is_interrupt && self.running.try_write().is_ok() && !self.cancellation().is_cancelled();
         self.cancellation().cancel();
-        let Some(provider) = &self.provider().ok().filter(|_| is_end_of_run) else { return };
+        let Some(provider) = &self.provider().ok().filter(|it| is_end_of_run && it.review().is_none()) else { return };
         let written = ending::written_with_status(provider);
         let looks = written.iter().map(|(urn, objects)| {
             self.reporting(urn, move |reporter| async move {
@@ -96,9 +116,10 @@ impl Host {
             })
         });
         let forecasts = provider.previewer().into_iter().flat_map(Previewer::last_looks).map(|look| async {
-            for (urn, warning) in look.await {
+            // Another provider speaks of its own workloads.
+            for (urn, forecast) in look.await.into_iter().filter_map(|(urn, it)| Some((urn?, it))) {
                 let say = |reporter: Reporter| async move {
-                    reporter.warn(warning);
+                    reporter.warn(forecast.to_string());
                     Ok(())
                 };
                 self.reporting(&urn, say).await.ok();

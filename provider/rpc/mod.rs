@@ -12,11 +12,12 @@ mod lifecycle;
 mod list;
 mod monitor;
 mod package;
+mod review;
 mod server;
 mod service;
 mod views;
 
-pub use server::{ServeError, serve};
+pub use server::{ServeError, serve, stop_signal};
 
 /// What the engine allows. The usual 4 MiB is too little for large CRDs and manifests.
 const MAX_MESSAGE_BYTES: usize = 400 << 20;

@@ -14,6 +14,7 @@ use super::{
     MAX_MESSAGE_BYTES, engine,
     host::Host,
     pb::resource_provider_server::{ResourceProviderServer, SERVICE_NAME},
+    review,
     service::Service,
 };
 use crate::environment::Environment;
@@ -34,9 +35,10 @@ pub enum ServeError {
     Transport(#[from] tonic::transport::Error),
 }
 
-/// Prints the port, then serves until a signal comes or the engine that started the plugin is gone.
-pub async fn serve(engine_address: Option<&str>, environment: Environment) -> Result<(), ServeError> {
-    let host = Host::default();
+/// Prints the port, then serves until a signal comes or the engine that started the plugin is gone. Under a
+/// review it outlasts the engine, and ends with the review.
+pub async fn serve(engine_address: Option<&str>, environment: Environment, is_review: bool) -> Result<(), ServeError> {
+    let host = if is_review { Host::under_review() } else { Host::default() };
     if let Some(address) = engine_address {
         host.attach(address).map_err(|_| ServeError::EngineAddress(address.to_owned()))?;
     }
@@ -56,7 +58,7 @@ pub async fn serve(engine_address: Option<&str>, environment: Environment) -> Re
             .with_service_name(SERVICE_NAME)
             .with_service_name(tonic_health::pb::health_server::SERVICE_NAME)
     };
-    let provider = ResourceProviderServer::new(Service::new(host.clone(), environment));
+    let provider = ResourceProviderServer::new(Service::new(host.clone(), environment.clone()));
     let server = Server::builder()
         // A component holds its call open while each of its children makes one.
         .max_concurrent_streams(u32::MAX >> 1)
@@ -67,6 +69,7 @@ pub async fn serve(engine_address: Option<&str>, environment: Environment) -> Re
         .serve_with_incoming(TcpIncoming::from(listener).with_nodelay(Some(true)));
     let orphaned = async {
         match engine_address {
+            _ if is_review => review::answer(&host, &environment).await,
             Some(address) => engine::gone(address).await,
             None => future::pending().await,
         }
@@ -82,14 +85,14 @@ pub async fn serve(engine_address: Option<&str>, environment: Environment) -> Re
 }
 
 #[cfg(unix)]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     let mut interrupt = signal::unix::signal(signal::unix::SignalKind::interrupt())?;
     let mut terminate = signal::unix::signal(signal::unix::SignalKind::terminate())?;
     Ok(async move { drop(future::select(Box::pin(interrupt.recv()), Box::pin(terminate.recv())).await) })
 }
 
 #[cfg(windows)]
-fn stop_signal() -> io::Result<impl Future<Output = ()>> {
+pub fn stop_signal() -> io::Result<impl Future<Output = ()>> {
     let (mut interrupt, mut terminate) = (signal::windows::ctrl_c()?, signal::windows::ctrl_break()?);
     Ok(async move { drop(future::select(Box::pin(interrupt.recv()), Box::pin(terminate.recv())).await) })
 }

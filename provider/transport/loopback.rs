@@ -37,20 +37,35 @@ impl Server {
     where
         F: Future<Output = Option<String>> + Send,
     {
+        let reply = Arc::new(reply);
+        Self::with(move |mut caller| {
+            let reply = reply.clone();
+            async move {
+                let request = time::timeout(REQUEST_TIMEOUT, caller.read_u64()).await??;
+                caller.write_all(reply(request).await.unwrap_or_default().as_bytes()).await
+            }
+        })
+    }
+
+    /// `serve` is given the connection of each caller that has the token.
+    pub fn with<F>(serve: impl Fn(TcpStream) -> F + Send + Sync + 'static) -> io::Result<Self>
+    where
+        F: Future<Output = io::Result<()>> + Send,
+    {
         let listener = std::net::TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         listener.set_nonblocking(true)?;
         let address = Address { port: listener.local_addr()?.port(), token: rand::random() };
-        let (listener, reply) = (TcpListener::from_std(listener)?, Arc::new(reply));
+        let (listener, serve) = (TcpListener::from_std(listener)?, Arc::new(serve));
         let accepting = tokio::spawn(async move {
             loop {
                 let Ok((mut caller, _)) = listener.accept().await else {
                     time::sleep(ACCEPT_PAUSE).await;
                     continue;
                 };
-                let reply = reply.clone();
+                let serve = serve.clone();
                 tokio::spawn(async move {
-                    let request = time::timeout(REQUEST_TIMEOUT, address.admit(&mut caller)).await.ok()??;
-                    caller.write_all(reply(request).await?.as_bytes()).await.ok()
+                    time::timeout(REQUEST_TIMEOUT, address.admit(&mut caller)).await.ok()??;
+                    serve(caller).await.ok()
                 });
             }
         });
@@ -65,9 +80,16 @@ impl Drop for Server {
 }
 
 impl Address {
-    pub async fn ask(self, request: u64) -> io::Result<String> {
+    pub async fn connect(self) -> io::Result<TcpStream> {
         let mut server = TcpStream::connect((Ipv4Addr::LOCALHOST, self.port)).await?;
-        server.write_all(&[&self.token[..], &request.to_be_bytes()].concat()).await?;
+        server.set_nodelay(true)?;
+        server.write_all(&self.token).await?;
+        Ok(server)
+    }
+
+    pub async fn ask(self, request: u64) -> io::Result<String> {
+        let mut server = self.connect().await?;
+        server.write_u64(request).await?;
         let mut reply = String::new();
         match server.read_to_string(&mut reply).await? {
             0 => Err(io::Error::other("the provider gave no answer")),
@@ -75,13 +97,12 @@ impl Address {
         }
     }
 
-    /// The request of a caller that has the token.
-    async fn admit(self, caller: &mut TcpStream) -> Option<u64> {
+    /// `None` unless the caller has the token.
+    async fn admit(self, caller: &mut TcpStream) -> Option<()> {
         let mut presented = [0; TOKEN_BYTES];
         caller.read_exact(&mut presented).await.ok()?;
-        let request = caller.read_u64().await.ok()?;
         // Comparing digests takes a time that says nothing about the token.
-        (Sha256::digest(presented) == Sha256::digest(self.token)).then_some(request)
+        (Sha256::digest(presented) == Sha256::digest(self.token)).then_some(())
     }
 }
 

@@ -11,6 +11,7 @@ use crate::{
     plan::volumes::{self, Growth},
     provider::Unreachable,
     readiness,
+    review::{Finding, Kind},
 };
 
 /// The server's own records of who owns which field are put back afterwards.
@@ -111,14 +112,14 @@ impl Writer<'_> {
         for (claim, grown) in claims {
             let patch = json!({"spec": {"resources": {"requests": {"storage": grown.size}}}});
             let Err(error) = self.cluster.patch(claim, Patch::Merge, &patch, &options(dry_run)).await else { continue };
-            let (claim, source) = (claim.to_string(), Box::new(error));
+            let (object, claim, source) = (Some(claim.clone()), claim.to_string(), Box::new(error));
             match (self.dry_run, dry_run) {
                 // A preview may have no right to write, and the same update may change the class.
                 (true, _) if source.says("is forbidden: User ") => {}
-                (true, _) => self
-                    .call
-                    .reporter
-                    .warn(format!("{claim} cannot grow as things are, and the update would fail: {source}")),
+                (true, _) => {
+                    let text = format!("{claim} cannot grow as things are, and the update would fail: {source}");
+                    self.provider.tell(self.call, Finding::new(Kind::GrowthRefused, object, text));
+                }
                 (false, true) => return Err(Error::Refused { claim, source }),
                 (false, false) => return Err(Error::Interrupted { claim, source }),
             }

@@ -9,12 +9,13 @@ use crate::{
     cluster::{self, Query},
     object::{Gvk, Object, ObjectRef, annotation::ALLOW_DATA_LOSS},
     ownership::{
-        contents::{Stack, is_claim, is_custom},
+        contents::{Sign, Stack, is_claim, is_custom, sign},
         declaration::Deleter,
         takeover,
     },
     provider::OperationError,
     register::Refusal,
+    review::{Finding, Kind, messages::Going},
     revision::record,
     terminal::some_of,
 };
@@ -28,6 +29,8 @@ pub struct Removal<'a> {
     pub release: Option<&'a str>,
     /// What the same operation deletes too.
     pub along: &'a [ObjectRef],
+    /// What the run's other deletes remove. Only a review knows that, and a delete waits for them.
+    pub run: Option<&'a Going>,
 }
 
 impl Removal<'_> {
@@ -39,6 +42,13 @@ impl Removal<'_> {
 
     /// A release leaves what is to be kept, and what has become someone else's.
     pub(super) fn deletes(&self, object: &Object) -> bool {
+        let is_uninstalled = |run: &Going| match sign(object) {
+            Sign::OfRelease(id) => Some(&*id) != self.release && run.releases.iter().any(|(_, it)| *it == id),
+            _ => false,
+        };
+        if self.run.is_some_and(|run| run.uids.contains(object.uid()) || is_uninstalled(run)) {
+            return true;
+        }
         if self.release.is_some_and(|id| record::is_kept(object) || takeover::of_release_object(id, object).is_some()) {
             return false;
         }
@@ -104,6 +114,10 @@ impl Writer<'_> {
         self.clear(deleter, live, context, true).await
     }
 
+    pub(super) fn allows_loss(&self, live: &Object) -> bool {
+        self.provider.settings.allow_data_loss || live.flag(ALLOW_DATA_LOSS)
+    }
+
     async fn clear(
         &self,
         deleter: Deleter<'_>,
@@ -112,8 +126,7 @@ impl Writer<'_> {
         may_put_off: bool,
     ) -> Result<bool, DeleteError> {
         let object = live.reference();
-        let is_allowed = self.provider.settings.allow_data_loss || live.flag(ALLOW_DATA_LOSS);
-        if is_allowed || live.is_terminating() || !context.may_lose_data(&object.gvk) {
+        if self.allows_loss(live) || live.is_terminating() || !context.may_lose_data(&object.gvk) {
             return Ok(true);
         }
         if !is_container(&object.gvk) {
@@ -138,7 +151,11 @@ impl Writer<'_> {
     }
 
     /// The object itself, or those that it owns.
-    async fn bound_claims(&self, live: &Object, context: &Removal<'_>) -> Result<Vec<ObjectRef>, cluster::Error> {
+    pub(super) async fn bound_claims(
+        &self,
+        live: &Object,
+        context: &Removal<'_>,
+    ) -> Result<Vec<ObjectRef>, cluster::Error> {
         let is_bound = |claim: &Object| claim.str_at("/status/phase") == Some("Bound");
         let (object, is_custom) = (live.reference(), is_custom(&live.gvk()));
         if is_claim(&object.gvk) {
@@ -161,11 +178,15 @@ impl Writer<'_> {
 
     fn warn_of_unchecked(&self, object: &ObjectRef, kinds: &[Gvk]) {
         if !kinds.is_empty() {
-            self.call.reporter.warn(format!(
+            let text = format!(
                 "{object} is deleted without a look at what goes with it of the kinds {}\n  next:  for that check, \
                  allow this identity to list them",
                 some_of(kinds.iter().map(|it| &it.kind), 5)
-            ));
+            );
+            match self.provider.review() {
+                Some(_) => self.provider.note(self.call, || Finding::new(Kind::Unchecked, Some(object.clone()), text)),
+                None => self.call.reporter.warn(text),
+            }
         }
     }
 }

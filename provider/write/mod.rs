@@ -8,6 +8,7 @@ pub mod dropped_fields;
 pub mod edit;
 mod loss;
 pub mod put_off;
+pub mod rehearsal;
 mod replicas;
 pub mod restart;
 pub mod retired;

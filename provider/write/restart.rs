@@ -9,6 +9,7 @@ use crate::{
     cluster::{Error, Patch, WriteOptions},
     object::{Object, ObjectRef, annotation::ROLLED_FOR},
     plan::rollout::is_workload,
+    review::effects,
 };
 
 /// The restarts that the workloads of a Release owe. An ordinary resource has them in its own state.
@@ -70,6 +71,7 @@ impl Writer<'_> {
                 self.call
                     .reporter
                     .info(format!("{} restarts, because data that it reads has changed", live.reference()));
+                self.provider.note(self.call, || effects::new_data(&live, "data that it reads"));
                 restarted.push(if self.dry_run { live } else { self.restart(&live, token).await? });
             }
         }

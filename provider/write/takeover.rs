@@ -3,7 +3,11 @@
 use std::fmt::Display;
 
 use super::Writer;
-use crate::{ownership::takeover::Takeover, report::shell_word};
+use crate::{
+    ownership::takeover::Takeover,
+    report::shell_word,
+    review::{Finding, Kind},
+};
 
 #[derive(Debug, thiserror::Error)]
 #[error(
@@ -20,6 +24,9 @@ impl Writer<'_> {
     /// `takeover` is what `ownership::takeover` has made of the live object.
     pub fn require_own(&self, subject: impl Display, takeover: Option<Takeover>) -> Result<(), TakenOver> {
         let Some(heir) = takeover else { return Ok(()) };
-        Err(TakenOver { subject: subject.to_string(), heir: heir.to_string(), urn: shell_word(self.call.urn.as_str()) })
+        let refusal =
+            TakenOver { subject: subject.to_string(), heir: heir.to_string(), urn: shell_word(self.call.urn.as_str()) };
+        self.provider.note(self.call, || Finding::new(Kind::TakenOver, None, &refusal));
+        Err(refusal)
     }
 }

@@ -200,11 +200,9 @@ def test_what_the_program_takes_from_a_workload(current, deployer, api):
 
     renamed = current.manifests(program | {"settings": config_map(address="db")}).preview()
     assert 'web will not start new Pods: ConfigMap "settings" has no key "url"' in renamed.warnings("web")
-    dropped = current.manifests({"web": web}).preview()
-    assert 'web will not start new Pods: the program no longer has ConfigMap "settings"' in dropped.warnings("web")
-
-    current.up()
-    assert 'web will not start new Pods: ConfigMap "settings" does not exist' in current.preview().warnings("web")
+    # Only a review is told of a resource that has left the program.
+    assert current.manifests({"web": web}).preview().warnings() == ""
+    assert "web cannot start without it" in current.up().warnings("settings")
     web["spec"]["replicas"] = 2
     web["metadata"]["annotations"] = {"pulumi.com/failFast": "true"}
     assert 'ConfigMap "settings" does not exist' in current.manifests({"web": web}).up(fails=True).output
@@ -216,7 +214,7 @@ def test_a_renamed_resource_lacks_an_alias_and_a_replacement_does_not(current):
     assert current.preview("--replace", current.resources()["settings"]["urn"]).warnings() == ""
     assert current.manifests({"settings": config_map(mode="b")}).preview().warnings() == ""
     current.manifests({"renamed": config_map(mode="a")})
-    assert "will not be created" in (warning := current.preview().warnings("renamed"))
+    assert "may not be created" in (warning := current.preview().warnings("renamed"))
     assert "an alias is missing" in warning
     assert "already exists" in current.up(fails=True).output
 

@@ -30,9 +30,6 @@ def test_typed_resources(sandbox):
     assert [it["data"] for it in taken.api.list("ConfigMap") if "mode" in it["data"]] == [{"mode": "two"}]
     state = taken.stack.state()
     # The keys of this provider's own, which the Go provider passes over.
-    assert [it["type"] for it in state if it.get("outputs", {}).pop("__uses", None)] == [
-        "kubernetes:apps/v1:Deployment"
-    ]
     assert any([it.get("outputs", {}).pop("__wholeInputs", None) for it in state])
     assert any([it.get("outputs", {}).pop("__cluster", None) for it in state])
     assert shapes(state) == recorded

@@ -113,7 +113,7 @@ class Stack:
 
     def __init__(self, directory: Path, env: Variables | None = None, binary: Path = PROVIDER) -> None:
         self.directory = directory / "project"
-        self._cli = PULUMI
+        self.cli = PULUMI
         self._root = directory
         self._runs: list[Run] = []
         for folder in ("project", "backend", "plugin"):
@@ -138,7 +138,7 @@ class Stack:
 
     def use(self, cli: Path) -> "Stack":
         """Sets the `pulumi` of later commands. Versions differ in where they note the selected stack."""
-        self._cli = cli
+        self.cli = cli
         self.pulumi("stack", "select", "dev")
         return self
 
@@ -186,7 +186,7 @@ class Stack:
     def start(self, verb: str, *arguments: str) -> Run:
         """Starts "preview", or without a preview "up", "refresh", "destroy" or "import"."""
         unattended = [] if verb == "preview" else ["--yes", "--skip-preview"]
-        command = [str(self._cli), verb, "--non-interactive", "--color=never", *unattended, *arguments]
+        command = [str(self.cli), verb, "--non-interactive", "--color=never", *unattended, *arguments]
         self._runs.append(Run(command, self.directory, self.env, self._root / f"{len(self._runs)}-{verb}"))
         return self._runs[-1]
 
@@ -204,7 +204,7 @@ class Stack:
 
     def pulumi(self, *arguments: str | Path) -> str:
         """Any other command, which must succeed. Returns its stdout."""
-        command = [self._cli, "--non-interactive", *arguments]
+        command = [self.cli, "--non-interactive", *arguments]
         done = subprocess.run(command, cwd=self.directory, env=self.env, capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
         return done.stdout

@@ -103,7 +103,7 @@ impl Request<'_> {
             None if !is_create => {
                 call.reporter.warn(format!("Helm release {id:?} no longer exists, so it is installed again."))
             }
-            Some(latest) if !is_create && self.is_of_another(latest) => return Err(self.taken_over(latest)),
+            Some(latest) if !is_create && self.is_of_another(latest) => return Err(taken_over(storage, latest)),
             Some(latest)
                 if is_create && !is_recovered && !(latest.status == "failed" && spec.inputs.flag("replace")) =>
             {
@@ -119,15 +119,6 @@ impl Request<'_> {
 
     fn is_of_another(&self, record: &Record) -> bool {
         state::is_of_another(self.storage, self.old_state, record)
-    }
-
-    fn taken_over(&self, latest: &Record) -> Error {
-        let storage = self.storage;
-        Error::TakenOver {
-            id: storage.id.clone(),
-            maker: storage.labels.maker(latest),
-            urn: shell_word(storage.call.urn.as_str()),
-        }
     }
 
     fn in_use(&self, latest: &Record) -> Error {
@@ -150,4 +141,9 @@ impl Request<'_> {
         state.0.extend((!crds.is_empty()).then(|| (state::CRDS.to_owned(), crds.into())));
         state
     }
+}
+
+pub fn taken_over(storage: &Storage<'_>, latest: &Record) -> Error {
+    let urn = shell_word(storage.call.urn.as_str());
+    Error::TakenOver { id: storage.id.clone(), maker: storage.labels.maker(latest), urn }
 }

@@ -74,7 +74,10 @@ pub async fn survey(storage: &Storage<'_>, members: &[Member<'_>]) -> Result<Vec
 pub async fn check(storage: &Storage<'_>, doomed: &[Doomed], is_side_effect: bool) -> Result<Vec<Fate>, Error> {
     let (along, mut fates) = (references(doomed), Vec::new());
     for it in doomed {
-        fates.push(judge(storage, it, &Removal { is_side_effect, release: Some(&storage.id), along: &along }).await?);
+        fates.push(
+            judge(storage, it, &Removal { is_side_effect, release: Some(&storage.id), along: &along, run: None })
+                .await?,
+        );
     }
     Ok(fates)
 }
@@ -114,7 +117,8 @@ pub async fn delete(
     along: &[ObjectRef],
     is_side_effect: bool,
 ) -> Result<Pruned, Error> {
-    let (removal, reporter) = (Removal { is_side_effect, release: Some(&storage.id), along }, &storage.call.reporter);
+    let (removal, reporter) =
+        (Removal { is_side_effect, release: Some(&storage.id), along, run: None }, &storage.call.reporter);
     let (mut pruned, mut kept) = (Pruned::default(), Vec::new());
     for kind in doomed.chunk_by(|a, b| a.reference.gvk.kind == b.reference.gvk.kind) {
         let deletes: Vec<_> = kind.iter().map(|it| delete_one(storage, it.clone(), &removal)).collect();
@@ -171,20 +175,23 @@ async fn delete_one(
     }
 }
 
-async fn judge(
+/// Why it stays, whatever would go with it.
+pub async fn spared(
     storage: &Storage<'_>,
-    Doomed { reference, live, is_kept, was_deployed }: &Doomed,
-    removal: &Removal<'_>,
-) -> Result<Fate, Error> {
+    Doomed { reference, live, is_kept, .. }: &Doomed,
+) -> Result<Option<Fate>, DeleteError> {
     if *is_kept || record::is_kept(live) {
-        return Ok(Fate::Kept);
+        return Ok(Some(Fate::Kept));
     }
     let subject = format!("{reference} of the Helm release {:?}", storage.id);
-    if let Some(holder) = storage.holder(storage.deleter(), live, &subject).await? {
-        return Ok(Fate::Held(holder));
-    }
-    if let Some(heir) = takeover::of_release_object(&storage.id, live) {
-        return Ok(Fate::Taken(heir));
+    let holder = storage.holder(storage.deleter(), live, &subject).await?;
+    Ok(holder.map(Fate::Held).or_else(|| takeover::of_release_object(&storage.id, live).map(Fate::Taken)))
+}
+
+async fn judge(storage: &Storage<'_>, doomed: &Doomed, removal: &Removal<'_>) -> Result<Fate, Error> {
+    let Doomed { live, was_deployed, .. } = doomed;
+    if let Some(fate) = spared(storage, doomed).await? {
+        return Ok(fate);
     }
     if removal.is_side_effect {
         match storage.check_loss(storage.deleter(), live, removal).await {

@@ -20,6 +20,7 @@ use crate::{
         spec::Spec,
         state, until_cancelled,
     },
+    review::effects,
     revision::{
         drift::Comparison,
         objects::marked,
@@ -86,6 +87,9 @@ impl Request<'_> {
         let Some((stored, drifts)) = self.find(storage).await? else { return Ok(false) };
         let list = super::listed(&drifts.iter().collect::<Vec<_>>());
         if self.is_preview {
+            for Drift { object, fields, .. } in &drifts {
+                self.provider.note(self.call, || effects::hand_edit(object.reference.clone(), fields.as_deref()));
+            }
             drifts
                 .iter()
                 .take(1)

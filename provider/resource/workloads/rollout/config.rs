@@ -25,6 +25,7 @@ use crate::{
     readiness::{self, Goal},
     register::Note,
     resource::{operation::Operation, workloads::killed},
+    review::effects,
     terminal::some_of,
     write::random_name,
 };
@@ -206,6 +207,9 @@ impl Roll<'_> {
             self.change.token_for(it.uid()) == Some(&self.change.token) && !users::is_shown(self.operation.provider, it)
         });
         let (resources, foreign): (Vec<_>, Vec<_>) = unshown.partition(|it| self.may_be_ours(it));
+        for user in ours {
+            self.operation.provider.note(self.operation.call, || effects::new_data(user, self.config.reference()));
+        }
         if let Some(ours) = listed(ours.iter().copied()) {
             reporter.info(format!("These restart for the new data: {ours}"));
         }

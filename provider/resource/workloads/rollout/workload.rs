@@ -14,6 +14,7 @@ use crate::{
     register::Note,
     report::shell_word,
     resource::operation::Operation,
+    review::effects,
 };
 
 /// In a Diff: whether it must restart. It then counts as taken care of, and the ConfigMap's update leaves it alone.
@@ -26,6 +27,7 @@ pub fn must_restart(provider: &Provider, call: &Call, state: &State) -> bool {
     let owed = owed(provider, state);
     for (config, token) in &owed {
         call.reporter.info(format!("its Pods restart, because {config} has changed"));
+        provider.note(call, || effects::new_data(&state.live, config));
         rollouts.done.insert(config.clone(), token.clone());
         provider.register.tell_rollouts(&call.urn, &state.live, rollouts.clone());
     }

@@ -1,0 +1,335 @@
+"""`review`: the engine's steps, joined with what the providers find."""
+
+import hashlib
+import json
+import os
+import shutil
+
+import pytest
+
+from charts import hook, job, write_chart
+from cluster.broken import deployment, manifest, reading, workload
+from harness import GO_PROVIDER, PROVIDER, config_map, service
+from harness.archives import NAME, PLATFORM
+from harness.generated import generate
+from harness.manifests import definition
+from harness.paths import CURRENT_PULUMI, OLDEST_PULUMI, ROOT
+from harness.public_sets import MANIFESTS, SETS
+from harness.review import review
+from harness.taken_along import bind, claim, with_metadata
+
+PASSWORD = "correct-horse-battery"
+UNAWAITED = {"kubernetes:skipAwait": "true"}
+GRAVE = ("failure", "loss", "outage")
+
+#: A resource for each of `objects`, with its entry of `options`, and a Release if there is a chart.
+PROGRAM = """
+import os
+for name, it in objects.items():
+    version = it["apiVersion"] if "/" in it["apiVersion"] else "core/v1"
+    opts = pulumi.ResourceOptions(version="4.34.2", **options.get(name, {}))
+    pulumi.CustomResource(f"kubernetes:{version}:{it['kind']}", name, it, opts)
+if os.path.exists("shop"):
+    k8s.helm.v3.Release("shop", name="shop", chart="./shop", skip_await=True)
+"""
+
+
+@pytest.fixture(params=[OLDEST_PULUMI, pytest.param(CURRENT_PULUMI, marks=pytest.mark.slow)], ids=["oldest", "current"])
+def either(request, stack):
+    return stack.use(request.param)
+
+
+@pytest.fixture
+def current(stack):
+    return stack.use(CURRENT_PULUMI)
+
+
+def declare(stack, *objects, **options):
+    named = {it["metadata"]["name"]: it for it in objects}
+    return stack.configure(UNAWAITED).program(PROGRAM, objects=named, options=options)
+
+
+def secret(name="login", password=PASSWORD):
+    return manifest("v1", "Secret", name, stringData={"password": password})
+
+
+def using(name, source="login", key="password"):
+    return reading(name, secretKeyRef={"name": source, "key": key})
+
+
+def reselected(name):
+    made = deployment(name)
+    for labels in (made["spec"]["selector"]["matchLabels"], made["spec"]["template"]["metadata"]["labels"]):
+        labels["tier"] = "front"
+    return made
+
+
+def imaged(name, tag):
+    return deployment(name, {"image": f"localhost/web:{tag}"})
+
+
+def bind_for_good(sandbox):
+    """To a volume that goes with the claim."""
+    bind(sandbox)
+    policy = {"spec": {"persistentVolumeReclaimPolicy": "Delete"}}
+    sandbox.api.patch("PersistentVolume", f"{sandbox.namespace}-data", policy)
+
+
+def writes(deployer):
+    return [it.uri for it in deployer.requests() if it.verb not in ("get", "list", "watch") and "dryRun" not in it.uri]
+
+
+def test_one_update_with_a_finding_of_each_category(sandbox, either, kubectl, deployer):
+    staying = [using("api"), using("keeper", "kept"), reading("reader", configMapKeyRef={"name": "cm", "key": "a"})]
+    dropped = [secret(), secret("kept"), claim(), claim("retained")]
+    before = [config_map("cm", a="1"), deployment("front"), deployment("allowed"), imaged("web", 1), imaged("fixed", 1)]
+    declare(either, *staying, *dropped, *before, kept={"retain_on_delete": True}).up()
+    bind_for_good(sandbox)
+    bind(sandbox, "retained")
+    kubectl("set", "image", "deployment/fixed", "main=localhost/web:3")
+    assert review(either, status=0).findings == []
+
+    accepting = with_metadata(reselected("allowed"), annotations={"pulumi.com/accept": "job, deleted-first"})
+    labelled = with_metadata(imaged("fixed", 1), labels={"team": "a"})
+    rejected = service("odd", ports=[{"port": 700000}])
+    after = [config_map("cm", a="2"), reselected("front"), accepting, imaged("web", 2), labelled, job("migrate")]
+    declare(either, *staying, *after, rejected)
+    state = either.checkpoint.read_text()
+    deployer.forget_requests()
+    found = review(either, status=1)
+
+    assert writes(deployer) == [] and either.checkpoint.read_text() == state
+    assert [(it["category"], it["code"], it["object"]["name"], it["accepted"]) for it in found.findings] == [
+        ("failure", "preview-failed", "odd", False),
+        ("failure", "removed-object", "api", False),
+        ("loss", "data-loss", "data", False),
+        ("outage", "deleted-first", "front", False),
+        ("outage", "deleted-first", "allowed", True),
+        ("restart", "new-template", "fixed", False),
+        ("restart", "new-data", "reader", False),
+        ("restart", "new-template", "web", False),
+        ("run", "job", "migrate", False),
+        ("revert", "hand-edit", "fixed", False),
+    ]
+    assert 'changed: spec.template.spec.containers[0].image, by "kubectl-set"' in found.message("hand-edit", "fixed")
+    assert "for a change of spec.selector" in found.message("deleted-first", "front")
+    assert found.answer["verdict"] == "fail" and found.answer["changes"]["replace"] == 2
+
+    plain = declare(either, *staying, *after).preview()
+    assert "front is deleted before it is made again, for a change of spec.selector" in plain.warnings("front")
+    assert 'containers[0].image, by "kubectl-set"' in plain.output and plain.warnings("fixed") == ""
+    update = either.up()
+    assert f"new Pods of Deployment {sandbox.namespace}/api cannot start without it" in update.warnings("login")
+    assert "keeper" not in update.warnings() and either.preview().warnings() == ""
+    assert "web:1" in kubectl("get", "deployment/fixed", "--output=jsonpath={..image}")
+
+
+ROTATION = """
+login = k8s.core.v1.Secret("login", metadata={"name": "login"}, string_data={"password": password}, immutable=True)
+spec["template"]["spec"]["containers"][0]["envFrom"] = [{"secretRef": {"name": login.metadata.name}}]
+k8s.apps.v1.StatefulSet("db", metadata={"name": "db"}, spec=spec)
+"""
+
+
+def test_a_rotation_that_deletes_the_database(sandbox, either, kubectl):
+    spec = workload("StatefulSet", "db", spec={"serviceName": "db"})["spec"]
+    either.configure(UNAWAITED).program(ROTATION, password="the-old-password", spec=spec).up()
+    either.program(ROTATION, password=PASSWORD, spec=spec)
+    outage = f"StatefulSet {sandbox.namespace}/db is deleted before it is made again"
+    assert outage in either.preview().warnings("db")
+
+    comment = review(either, form="markdown", status=1).text
+    assert comment.startswith("### The review fails") and f"| Goes down | ` deleted-first ` | ` {outage}" in comment
+    assert outage in review(either, "--fail-on", "loss", form="text", status=0).text
+    kubectl("annotate", "statefulset/db", "pulumi.com/accept=deleted-first")
+    assert [it["accepted"] for it in review(either, status=0).findings if it["category"] == "outage"] == [True]
+
+
+def test_the_objects_of_a_release(sandbox, either, kubectl, deployer):
+    def chart(*objects):
+        hooks = [hook(job("migrate"), "pre-upgrade"), hook(job("backup"), "pre-delete")]
+        write_chart(either.directory / "shop", [*objects, *hooks, imaged("fixed", 1), using("api")])
+
+    chart(secret(), claim(), imaged("web", 1))
+    declare(either).up()
+    bind_for_good(sandbox)
+    kubectl("set", "image", "deployment/fixed", "main=localhost/web:3")
+    chart(imaged("web", 2))
+    deployer.forget_requests()
+
+    assert review(either, status=1).found() == {
+        ("removed-object", "api"),
+        ("delete-refused", "data"),
+        ("new-template", "fixed"),
+        ("new-template", "web"),
+        ("hook", "migrate"),
+        ("hand-edit", "fixed"),
+    }
+    assert review(either, "--destroy", status=1).found() == {("data-loss", "data"), ("hook", "backup")}
+    assert writes(deployer) == []
+    assert 'containers[0].image, by "kubectl-set"' in either.preview().output
+
+
+def test_a_destroy_is_refused_only_for_what_stays(sandbox, either, api, namespace, deployer):
+    home, group = f"{namespace}-home", f"{namespace}.test"
+    sandbox.delete_later("Namespace", home)
+    sandbox.delete_later("CustomResourceDefinition", f"widgets.{group}")
+    containers = [manifest("v1", "Namespace", home), definition(group)]
+    inside = [with_metadata(it, namespace=home) for it in (secret(), manifest(f"{group}/v1", "Widget", "own"))]
+    declare(either, *containers, *inside, login={"protect": True}).up()
+    deployer.forget_requests()
+
+    spared = review(either, "--destroy", "--", "--exclude-protected", status=1)
+    assert spared.found() == {("delete-refused", home)} and "/login" in spared.message("delete-refused", home)
+    assert review(either, "--destroy", status=1).found("failure") == {("preview-failed", "login")}
+    either.pulumi("state", "unprotect", "--all", "--yes")
+    state = either.checkpoint.read_text()
+    assert review(either, "--destroy", status=0).findings == []
+
+    api.create(manifest(f"{group}/v1", "Widget", "theirs"))
+    api.patch("CustomResourceDefinition", f"widgets.{group}", {"metadata": {"annotations": {ALLOWED: "true"}}})
+    lost = review(either, "--destroy", status=1)
+    assert "Widget" in lost.message("data-loss", f"widgets.{group}") and "/own" not in lost.text
+    assert writes(deployer) == [] and either.checkpoint.read_text() == state
+
+
+ALLOWED = "pulumi.com/allowDataLoss"
+
+TWO_CLUSTERS = """
+for name, kubeconfig in kubeconfigs.items():
+    provider = k8s.Provider(name, kubeconfig=pulumi.Output.secret(kubeconfig))
+    k8s.core.v1.Namespace(name, metadata={"name": home}, opts=pulumi.ResourceOptions(provider=provider))
+k8s.core.v1.ConfigMap("settings", metadata={"name": "settings"})
+"""
+
+
+def test_each_delete_is_judged_in_its_own_providers_cluster(sandbox, either, second_cluster, deployer, namespace):
+    home = f"{namespace}-home"
+    sandbox.delete_later("Namespace", home)
+    kubeconfigs = {it: second_cluster.kubeconfig(deployer, it).read_text() for it in "ba"}
+    either.env["KUBECONFIG"] = str(second_cluster.kubeconfig(deployer, "a"))
+    either.program(TWO_CLUSTERS, kubeconfigs=kubeconfigs, home=home).up()
+    sandbox.run("kubectl", "--context=b", "-n", home, "create", "secret", "generic", "theirs", env=either.env)
+
+    [refusal] = review(either, "--destroy", status=1).findings
+    assert (refusal["code"], refusal["urn"][-3:]) == ("delete-refused", "::b") and "theirs" in refusal["message"]
+    second_cluster.kubeconfig(deployer, "b")
+    assert review(either, "--destroy", status=1).found() == {("delete-refused", home), ("wrong-cluster", "settings")}
+    assert review(either, status=1).found(*GRAVE) == {("wrong-cluster", "settings")}
+
+
+def test_a_target_hides_no_object_and_a_demanded_replacement_is_in_its_own_way(either):
+    declare(either, secret(), using("api")).up()
+    urns = {name: it["urn"] for name, it in either.resources().items()}
+    declare(either, using("api"))
+    assert review(either, "--", "--target", urns["api"], status=0).findings == []
+    declare(either, secret(), using("api"))
+    assert review(either, "--", "--replace", urns["login"], status=1).found() == {("name-taken", "login")}
+    assert "already exists" in either.up("--replace", urns["login"], fails=True).output
+
+
+@pytest.mark.slow
+def test_a_taint_and_a_move_are_no_mistakes(current):
+    declare(current, secret(), config_map(), using("api"), settings={"delete_before_replace": True}).up()
+    urns = {name: it["urn"] for name, it in current.resources().items()}
+    current.pulumi("stack", "init", "other", "--no-select")
+    current.pulumi("state", "move", "--dest", "other", "--yes", urns["login"])
+    current.pulumi("state", "taint", "--yes", urns["settings"])
+    declare(current, config_map(), using("api"), settings={"delete_before_replace": True})
+
+    plain = current.preview()
+    assert ("replace", "settings") in plain.steps and plain.warnings() == ""
+    assert review(current, status=0).findings == []
+
+
+HIDDEN = """
+login = k8s.core.v1.Secret("login", string_data={"password": password})
+later = k8s.Provider("later", context=login.id)
+k8s.core.v1.ConfigMap("elsewhere", opts=pulumi.ResourceOptions(provider=later))
+k8s.core.v1.ConfigMap("copy", metadata={"name": "copy"}, data={"of": login.id})
+k8s.helm.v3.Release("shop", chart="./shop", values={"of": login.id})
+k8s.core.v1.ConfigMap("leak", metadata={"name": "leak", "labels": {"a": login.metadata.name.apply(lambda _: leak)}})
+k8s.yaml.v2.ConfigGroup("group", objs=[job])
+"""
+
+
+def test_what_cannot_be_checked_is_listed_and_a_secret_is_masked(either):
+    write_chart(either.directory / "shop", config_map())
+    either.program(HIDDEN, password=PASSWORD, leak=f"{PASSWORD} !", job=job("seed"))
+    found = review(either, status=1)
+    assert found.found("unchecked") == {("unchecked", name) for name in ("later", "copy", "shop")}
+    assert found.found("run") == {("job", "seed")}
+    assert "[secret]" in found.message("preview-failed", "leak") and PASSWORD not in found.text
+
+
+def test_a_review_that_cannot_be_made_does_not_pass(stack, sandbox, tmp_path):
+    declare(stack, config_map())
+    assert "no stack named" in review(stack, "--", "--stack", "absent", status=5).answer["error"]
+    assert "only previews" in review(stack, "--destroy", "--", "--preview-only=false", status=2).text
+    stack.env["KUBECONFIG"] = str(tmp_path / "absent")
+    assert "unreachable" in review(stack, status=5).answer["error"]
+    stack.program("raise ValueError('half way')")
+    assert "half way" in review(stack, form="text", status=1).text
+
+
+@pytest.mark.go_provider
+def test_the_go_provider_does_not_pass(either):
+    declare(either, config_map()).under(GO_PROVIDER)
+    assert "has loaded the Go provider" in review(either, form="markdown", status=5).text
+
+
+@pytest.mark.slow
+def test_a_yaml_program_through_the_launcher(current):
+    """The launcher finds the pinned archive in its cache."""
+    checksum = hashlib.sha256(b"archive").hexdigest()
+    cached = current.directory / ".home/kubernetes-provider" / checksum
+    cached.mkdir(parents=True)
+    (cached / NAME).symlink_to(PROVIDER)
+    current.write("launcher/archives.txt", f"{PLATFORM} {checksum} file:///absent\n")
+    launcher = current.directory / "launcher" / NAME
+    shutil.copy(ROOT / "provider/install/launcher/launcher.sh", launcher)
+    launcher.chmod(0o755)
+    web = using("web", "absent")
+    resources = {"web": {"type": "kubernetes:apps/v1:Deployment", "properties": {"spec": web["spec"]}}}
+    plugins = {"providers": [{"name": "kubernetes", "path": "launcher"}]}
+    current.write(
+        "Pulumi.yaml", json.dumps({"name": "test", "runtime": "yaml", "plugins": plugins, "resources": resources})
+    )
+    current.env["PULUMI_HOME"] = str(current.directory / ".home")
+
+    [finding] = review(current, "--", "--stack", "dev", by=launcher, status=1).findings
+    assert finding["code"] == "missing-object" and 'will not start: Secret "absent"' in finding["message"]
+
+
+def alarms(stack):
+    """The warnings that a plain preview gives too are another test's."""
+    found = review(stack).findings
+    return [
+        it["message"] for it in found if it["category"] in (*GRAVE, "warning", "revert") and it["code"] != "warning"
+    ]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("seed", range(1, 1 + int(os.environ.get("TEST_SWITCH_PROGRAMS", 1))))
+def test_a_generated_program_gets_no_false_finding(sandbox, current, seed):
+    generate(sandbox, current, seed, edition=1, objects=24, charts=3)
+    assert alarms(current) == []
+    current.up()
+    assert review(current, status=0).found(*GRAVE, "restart", "run", "revert") == set()
+    assert review(current, "--destroy", status=0).found(*GRAVE) == set()
+    generate(sandbox, current, seed, edition=2, objects=24, charts=3)
+    found = review(current)
+    # An edit may well replace a named Service, but the update then does just that.
+    update = current.up()
+    assert found.found("failure", "loss", "revert") == set()
+    assert {it["urn"].split("::", 3)[-1] for it in found.findings if it["code"] == "deleted-first"} <= {
+        name for operation, name in update.steps if operation == "delete-replaced"
+    }
+
+
+@pytest.mark.slow
+@pytest.mark.skipif(not MANIFESTS.is_dir(), reason=f"the public manifests are not in {MANIFESTS}; set TEST_MANIFESTS")
+@pytest.mark.parametrize("name", SETS)
+def test_a_public_set_gets_no_false_finding(current, name):
+    files = sorted(str(file) for file in (MANIFESTS / name).rglob("*.yaml"))
+    assert alarms(current.program("k8s.yaml.v2.ConfigGroup('set', files=files)", files=files)) == []
