@@ -1,5 +1,7 @@
 //! The objects of a `ConfigFile` and a `ConfigGroup`.
 
+use std::{collections::HashSet, path::PathBuf};
+
 use super::{Error, Gathered};
 use crate::{
     arguments::{Arguments, Type},
@@ -9,7 +11,10 @@ use crate::{
     property::{Secrets, value},
     provider::Provider,
     register::Note,
+    terminal::some_of,
 };
+
+const MOST_FILES: usize = 5;
 
 pub async fn file(provider: &Provider, call: &Call, inputs: &Arguments) -> Result<Gathered, Error> {
     if inputs.any_unknown(&["file"]) {
@@ -22,11 +27,12 @@ pub async fn file(provider: &Provider, call: &Call, inputs: &Arguments) -> Resul
 pub async fn group(provider: &Provider, call: &Call, inputs: &Arguments) -> Result<Gathered, Error> {
     inputs.expect(Type::List, &["files", "objs"])?;
     inputs.expect(Type::Text, &["yaml"])?;
-    let mut manifests = Vec::new();
+    let (mut manifests, mut files) = (Vec::new(), HashSet::new());
 
     for entry in inputs.texts("files")?.into_iter().filter(|entry| !value::is_unknown_text(entry)) {
         let Some(paths) = source::expand(entry)? else {
             manifests.extend(read(provider, call, inputs, entry).await?);
+            files.insert(PathBuf::from(entry));
             continue;
         };
         if paths.is_empty() {
@@ -34,7 +40,11 @@ pub async fn group(provider: &Provider, call: &Call, inputs: &Arguments) -> Resu
         }
         for path in paths {
             manifests.extend(objects_of(provider, call, inputs, &path.to_string_lossy(), &source::read_file(&path)?)?);
+            files.insert(path);
         }
+    }
+    if !inputs.any_unknown(&["files"]) {
+        inputs.texts("files")?.into_iter().for_each(|entry| warn_of_other_depths(call, entry, &files));
     }
 
     if !inputs.any_unknown(&["yaml"]) {
@@ -62,6 +72,30 @@ pub async fn group(provider: &Provider, call: &Call, inputs: &Arguments) -> Resu
         }
     }
     Ok(Gathered { manifests, is_complete })
+}
+
+/// `**` matches one directory, as in the Go provider. Matching more would deploy new objects after a switch.
+fn warn_of_other_depths(call: &Call, entry: &str, read: &HashSet<PathBuf>) {
+    let patterns = source::at_any_depth(entry);
+    if patterns.is_empty() {
+        return;
+    }
+    let mut seen: HashSet<_> = read.iter().filter_map(|path| path.canonicalize().ok()).collect();
+    let (mut missed, mut to_add) = (Vec::new(), Vec::new());
+    for pattern in patterns {
+        let mut paths = source::expand(&pattern).unwrap_or_default().unwrap_or_else(|| vec![PathBuf::from(&pattern)]);
+        paths.retain(|path| path.is_file() && path.canonicalize().is_ok_and(|path| seen.insert(path)));
+        to_add.extend((!paths.is_empty()).then(|| format!("{pattern:?}")));
+        missed.extend(paths);
+    }
+    if !missed.is_empty() {
+        call.reporter.warn(format!(
+            "In the pattern {entry:?}, ** means the same as *, so it leaves out {}\n  next:  to deploy them, add {} to \
+             `files`; otherwise write * for **",
+            some_of(missed.iter().map(|path| path.display()), MOST_FILES),
+            to_add.join(", ")
+        ));
+    }
 }
 
 async fn read(provider: &Provider, call: &Call, inputs: &Arguments, location: &str) -> Result<Vec<Manifest>, Error> {

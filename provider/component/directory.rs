@@ -7,7 +7,7 @@ use crate::{
     arguments::Arguments,
     call::Call,
     manifest::{
-        self, kustomization,
+        self, browser_url, kustomization,
         kustomize::{self, Options},
         source,
     },
@@ -39,7 +39,7 @@ pub async fn build(
     crate::secrets::learn_url(&reporter.secrets(), directory);
     let target = match Path::new(directory).metadata() {
         Ok(_) => directory.to_owned(),
-        Err(_) if is_remote(directory) => git_url(directory),
+        Err(_) if is_remote(directory) => browser_url::for_kustomize(directory, &reporter.secrets()).await,
         Err(source) => return Err(manifest::Error::Read { path: directory.to_owned(), source }.into()),
     };
     if let Some(file) = kustomization::empty_file(Path::new(directory)) {
@@ -54,29 +54,14 @@ fn is_remote(directory: &str) -> bool {
     source::is_url(directory) || host.contains(['@', ':']) && host.len() > 2 || host == "github.com"
 }
 
-/// `https://host/org/repo/tree/ref/path` becomes `https://host/org/repo//path?ref=ref`.
-fn git_url(directory: &str) -> String {
-    match directory.trim_end_matches('/').splitn(8, '/').collect::<Vec<_>>()[..] {
-        [scheme @ ("https:" | "http:"), "", host, owner, repository, "tree", reference, ref path @ ..]
-            if !directory.contains('?') =>
-        {
-            format!("{scheme}//{host}/{owner}/{repository}//{}?ref={reference}", path.concat())
-        }
-        _ => directory.to_owned(),
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn a_url_from_a_browser_is_rewritten() {
-        assert_eq!(git_url("https://example.com/o/r/tree/v1.2/a/b/"), "https://example.com/o/r//a/b?ref=v1.2");
-        assert_eq!(git_url("https://example.com/o/r/tree/main"), "https://example.com/o/r//?ref=main");
-        for unchanged in ["https://example.com/o/r//tree/a?ref=v1", "https://example.com/o/r", "git@example.com:o/r"] {
-            assert!(is_remote(unchanged));
-            assert_eq!(git_url(unchanged), unchanged);
+    fn a_git_url_is_told_from_a_path() {
+        for remote in ["https://example.com/o/r//tree/a?ref=v1", "github.com/o/r", "git@example.com:o/r"] {
+            assert!(is_remote(remote));
         }
         assert!(!is_remote("./overlays/prod"));
     }

@@ -1,5 +1,6 @@
 //! Manifests as a library: text goes in, and objects come out, each with the place where it was written.
 
+pub mod browser_url;
 mod error;
 mod git;
 pub mod kustomization;

@@ -11,6 +11,9 @@ use url::Url;
 use super::Error;
 use crate::{download, environment::Environment, object::yaml, property::value::Asset};
 
+/// A limit, because links can make a loop of directories.
+const DEEPEST: usize = 8;
+
 pub fn is_url(location: &str) -> bool {
     location.split_once("://").is_some_and(|(scheme, _)| scheme.chars().all(|c| c.is_ascii_alphabetic()))
 }
@@ -54,6 +57,22 @@ pub fn expand(entry: &str) -> Result<Option<Vec<PathBuf>>, Error> {
     paths.map(|path| path.map_err(|error| failed(error.to_string()))).collect::<Result<_, _>>().map(Some)
 }
 
+/// The plain patterns that `entry` would stand for if its `**` meant any number of directories, as it does elsewhere.
+pub fn at_any_depth(entry: &str) -> Vec<String> {
+    if entry.contains("**") && !is_url(entry) { with_depths(entry, DEEPEST) } else { Vec::new() }
+}
+
+fn with_depths(entry: &str, deepest: usize) -> Vec<String> {
+    let Some((before, after)) = entry.split_once("**") else { return vec![entry.to_owned()] };
+    let after = after.trim_start_matches('*');
+    // What does not end a directory's name, as in `**.yaml`, begins a file's.
+    let after = after.strip_prefix('/').map_or_else(|| format!("*{after}"), str::to_owned);
+    let at = |depth| {
+        with_depths(&after, deepest - depth).into_iter().map(move |it| before.to_owned() + &"*/".repeat(depth) + &it)
+    };
+    (0..=deepest).flat_map(at).collect()
+}
+
 /// Programs write Go's globs, in which a backslash escapes, `[^a]` negates, and `**` is the same as `*`.
 fn pattern(entry: &str) -> Option<String> {
     let (mut pattern, mut is_glob) = (String::new(), false);
@@ -80,5 +99,13 @@ mod tests {
         assert_eq!(pattern("a/**/[^x]?.yaml").as_deref(), Some("a/*/[!x]?.yaml"));
         assert_eq!(pattern(r"\[old\]*").as_deref(), Some("[[]old[]]*"));
         assert_eq!(pattern(r"plain\*.yaml"), None);
+    }
+
+    #[test]
+    fn two_stars_are_spelt_out_for_each_depth() {
+        assert_eq!(with_depths("a/**/*.yaml", 2), ["a/*.yaml", "a/*/*.yaml", "a/*/*/*.yaml"]);
+        assert_eq!(with_depths("**.yaml", 1), ["*.yaml", "*/*.yaml"]);
+        assert_eq!(with_depths("**/k8s/**", 1), ["k8s/*", "k8s/*/*", "*/k8s/*"]);
+        assert!(at_any_depth("a/*/*.yaml").is_empty());
     }
 }

@@ -309,3 +309,15 @@ def test_an_account_in_a_git_url_gets_its_password_from_the_users_helper(start, 
         write_files(tmp_path, {".gitconfig": "[credential]\nhelper = store\n", ".git-credentials": stored})
         url = f"http://robot@{server.host}/owner/repository.git?ref=main"
         assert list(construct(start(), DIRECTORY, {"directory": url}).children) == ["settings"]
+
+
+def test_the_ref_in_a_browsers_url_can_have_a_slash(start, tmp_path):
+    files = {"app/kustomization.yaml": {"resources": ["a.yaml"]}, "app/a.yaml": config_map()}
+    repository = write_files(tmp_path / "owner/repository", files)
+    commit(repository)
+    subprocess.run(["git", "branch", "release/1.x"], cwd=repository, env=environment(tmp_path), check=True)
+    plugin = start({"GIT_TRACE2_EVENT": str(tmp_path / "trace")})
+    with GitServer(tmp_path, "robot:hunter2") as server:
+        url = f"http://robot:hunter2@{server.host}/owner/repository/tree/release/1.x/app"
+        assert len(invoke(plugin, "kustomize:directory", directory=url)) == 1
+    assert "hunter2" not in (tmp_path / "trace").read_text()

@@ -165,7 +165,18 @@ def test_a_group_reads_files_then_text_then_objects(plugin, tmp_path):
     assert made.children["object"]["name"] == "default/object"
     assert made["object"]["data"] == {"source": "objs"}
     assert made["object"]["metadata"]["annotations"] == {"pulumi.com/skipAwait": "true"}
-    assert made.warnings == 'k/empty.yaml has no objects.\nThe pattern "k/**/*.yaml" matches no file.'
+    assert made.warnings.startswith('k/empty.yaml has no objects.\nThe pattern "k/**/*.yaml" matches no file.\n')
+
+
+def test_two_stars_warn_of_the_depths_that_they_leave_out(plugin, tmp_path):
+    write_files(tmp_path, {f"{path}.yaml": config_map(path[-1]) for path in ("m/a", "m/x/b", "m/x/y/c")})
+    (tmp_path / "m/x/y/loop").symlink_to(tmp_path / "m")
+    made = construct(plugin, CONFIG_GROUP, {"files": ["m/**/*.yaml"]})
+    assert list(made.children) == ["b"]
+    assert "leaves out m/a.yaml and m/x/y/c.yaml\n" in made.warnings
+    assert 'add "m/*.yaml", "m/*/*/*.yaml" to `files`' in made.warnings
+    whole = construct(plugin, CONFIG_GROUP, {"files": ["m/**/*.yaml", "./m/a.yaml", "m/*/*/*.yaml"]})
+    assert (len(whole.children), whole.warnings) == (3, "")
 
 
 def test_an_http_error_is_not_taken_for_an_empty_manifest(plugin):
