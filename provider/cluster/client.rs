@@ -147,7 +147,8 @@ impl Client {
             }
             self.outage.lock().answered(Instant::now());
             if code != StatusCode::UNAUTHORIZED {
-                return Err(FailedAttempt::refusal(status.for_path(request.message.uri().path()), request.effect));
+                let path = request.message.uri().path();
+                return Err(FailedAttempt::refusal(status.for_path(path), path, request.effect));
             }
             if std::mem::replace(&mut renewed, true) || !self.credentials.reject(&credential).await {
                 return Err(FailedAttempt::lasting(self.unauthorized(&credential), false));

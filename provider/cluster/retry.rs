@@ -35,10 +35,12 @@ impl FailedAttempt {
         Self { budget: BUDGET, ..Self::lasting(error, may_have_acted) }
     }
 
-    pub fn refusal(status: Status, effect: Effect) -> Self {
+    /// `path` is that of the request.
+    pub fn refusal(status: Status, path: &str, effect: Effect) -> Self {
         let says = |text: &str| status.message.contains(text);
         let (budget, may_have_acted) = match status.code {
             429 => (BUDGET, false),
+            409 if is_contest_for_quota(&status.message, path) => (BUDGET, false),
             503 if status.retry_after.is_some() => (BUDGET, false),
             // Admission comes before storage. A preview starts no webhook, so it does not wait for one.
             500 if says("failed calling webhook") => {
@@ -53,6 +55,13 @@ impl FailedAttempt {
         };
         Self { retry_after: status.retry_after, error: status.into(), may_have_acted, budget }
     }
+}
+
+/// Admission books a write on each quota, and gives up if others keep writing to that. The same words about the
+/// request's own object mean that the request is stale.
+fn is_contest_for_quota(message: &str, path: &str) -> bool {
+    let resource = message.split_once("cannot be fulfilled on ").and_then(|(_, rest)| rest.split([' ', '.']).next());
+    resource.is_some_and(|it| it.ends_with("resourcequotas") && path.rsplit('/').nth(1) != Some(it))
 }
 
 /// The failures of one request so far.
@@ -100,8 +109,11 @@ mod tests {
 
     /// How many whole seconds a request that is always refused goes on, and whether it ends uncertain.
     fn outcome(status: Status, effect: Effect) -> (u64, bool) {
-        let (failed, mut retries, mut elapsed) =
-            (FailedAttempt::refusal(status, effect), Retries::new(effect), Duration::ZERO);
+        let (failed, mut retries, mut elapsed) = (
+            FailedAttempt::refusal(status, "/api/v1/namespaces/a/resourcequotas", effect),
+            Retries::new(effect),
+            Duration::ZERO,
+        );
         loop {
             match retries.after(&failed, elapsed, 1.0) {
                 Ok(pause) => elapsed += pause,
@@ -130,9 +142,24 @@ mod tests {
             (500, "etcdserver: request timed out", None, Effect::SingleWrite, (0, true)),
             (500, "etcdserver: request is too large", None, Effect::SingleWrite, (0, false)),
             (500, "failed to create typed patch object", None, Effect::RepeatableWrite, (0, false)),
+            (409, r#"Operation cannot be fulfilled on resourcequotas "a""#, None, Effect::SingleWrite, (57, false)),
             (403, "", Some(1), Effect::Read, (0, false)),
         ] {
             assert_eq!(outcome(refusal(code, message, retry_after), effect), expected, "{code} {message} {effect:?}");
+        }
+    }
+
+    #[test]
+    fn a_conflict_over_the_requests_own_object_is_no_contest_for_a_quota() {
+        for (resource, path, expected) in [
+            ("resourcequotas", "/api/v1/namespaces/a/services/web", true),
+            ("clusterresourcequotas.quota.openshift.io", "/api/v1/namespaces/a/pods", true),
+            ("resourcequotas", "/api/v1/namespaces/a/resourcequotas/budget", false),
+            ("configmaps", "/api/v1/namespaces/a/configmaps/resourcequotas", false),
+        ] {
+            let message =
+                format!("Operation cannot be fulfilled on {resource} \"resourcequotas\": it has been modified");
+            assert_eq!(is_contest_for_quota(&message, path), expected, "{resource} {path}");
         }
     }
 
@@ -141,7 +168,7 @@ mod tests {
         for (code, uncertain) in [(403, true), (404, false), (409, false)] {
             let mut retries = Retries::new(Effect::RepeatableWrite);
             retries.after(&FailedAttempt::passing(Error::Reply("lost".into()), true), Duration::ZERO, 0.0).unwrap();
-            let refused = FailedAttempt::refusal(refusal(code, "", None), Effect::RepeatableWrite);
+            let refused = FailedAttempt::refusal(refusal(code, "", None), "/", Effect::RepeatableWrite);
             assert_eq!(retries.after(&refused, Duration::ZERO, 0.0).unwrap_err().is_uncertain(), uncertain, "{code}");
         }
     }

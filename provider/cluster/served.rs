@@ -1,9 +1,12 @@
 //! An object outlives the API version that it was written in.
 
-use super::{Cluster, DeleteOptions, Deletion, Error};
+use super::{
+    Cluster, DeleteOptions, Deletion, Error, decode,
+    request::{Effect, Request, group_version_path},
+};
 use crate::{
     kinds::api_types::Retirement,
-    object::{Object, ObjectRef},
+    object::{Gvk, Object, ObjectRef},
 };
 
 impl Cluster {
@@ -26,6 +29,14 @@ impl Cluster {
             },
             result => result,
         }
+    }
+
+    /// The served versions of a kind's group. A failed request is not repeated.
+    pub async fn versions_of_group(&self, gvk: &Gvk) -> Result<Vec<String>, Error> {
+        let path = group_version_path(gvk)?;
+        let path = path.rsplit_once('/').map_or(&*path, |(group, _)| group);
+        let group: Object = decode(self.send(Request::get(path, Effect::SingleRead)?).await?.body())?;
+        Ok(group.list_at("/versions").iter().filter_map(|it| it["version"].as_str()).map(str::to_owned).collect())
     }
 
     /// The same object in another version. `None` when the kind itself is gone.

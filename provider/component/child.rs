@@ -1,6 +1,6 @@
 //! The resource that an object becomes. Its name and inputs are in existing stacks, so they must not change.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use serde_json::Value;
 
@@ -16,8 +16,10 @@ pub struct Child {
     pub name: String,
     /// Earlier names, such as the one that it had if the scope of its kind was once mistaken.
     pub aliases: Vec<String>,
+    /// The types of its kind's other API versions.
+    pub type_aliases: Vec<String>,
     pub inputs: Properties,
-    /// Positions of earlier children.
+    /// Positions of other children.
     pub dependencies: Vec<usize>,
     pub retain_on_delete: bool,
     /// Any change deletes and creates it, which makes a hook run again.
@@ -28,6 +30,7 @@ pub struct Child {
 pub(super) struct Naming<'a> {
     pub prefix: &'a str,
     pub skip_await: bool,
+    pub type_aliases: &'a BTreeMap<String, Vec<String>>,
 }
 
 impl Naming<'_> {
@@ -69,6 +72,7 @@ impl Naming<'_> {
             type_token: gvk.token(),
             name,
             aliases: alias.into_iter().collect(),
+            type_aliases: self.type_aliases.get(&gvk.token()).cloned().unwrap_or_default(),
             inputs: Properties::from_value(inputs),
             dependencies,
             retain_on_delete: manifest.retain_on_delete,

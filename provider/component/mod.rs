@@ -14,10 +14,12 @@ mod hooks;
 mod inferred;
 pub mod invoke;
 mod list_items;
+mod operators;
 mod order;
 mod register;
 mod scopes;
 mod v3_names;
+mod versions;
 
 pub use child::Child;
 pub use error::Error;
@@ -116,7 +118,8 @@ impl Component {
         if self == Self::Chart {
             provider.register.note(Note::Chart(parent.clone()));
         }
-        let naming = child::Naming { prefix: &parent.prefix, skip_await: inputs.flag("skipAwait") };
+        let type_aliases = &Box::pin(versions::aliases(provider, &manifests)).await;
+        let naming = child::Naming { prefix: &parent.prefix, skip_await: inputs.flag("skipAwait"), type_aliases };
         let mut children = naming.children(order::sort(manifests, is_complete)?);
         for child in children.iter_mut().filter(|_| monitor.was_of_type(v3_names::TYPE)) {
             let prefix = inputs.given("resourcePrefix");

@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::Value;
 
-use super::hooks;
+use super::{hooks, operators};
 use crate::{
     manifest::Manifest,
     object::{Gvk, Object, ObjectRef, scope::Scope, yaml},
@@ -39,7 +39,7 @@ pub enum DependencyError {
     Cycle(String),
 }
 
-/// A manifest, with the positions of the earlier ones that it waits for.
+/// A manifest, with the positions of those that it waits for.
 pub struct Ordered {
     pub manifest: Manifest,
     pub dependencies: Vec<usize>,
@@ -85,6 +85,9 @@ pub fn sort(manifests: Vec<Manifest>, is_complete: bool) -> Result<Vec<Ordered>,
         let keys: Vec<_> = cycle.into_iter().map(|at| Key::of(&manifests[at].object).to_string()).collect();
         DependencyError::Cycle(keys.join(" -> "))
     })?;
+
+    // These have no say in the order of the list.
+    operators::delete_last(&manifests, &depths, &mut edges);
 
     let rank = |kind: &str| KIND_ORDER.split(' ').position(|listed| listed == kind);
     let mut sorted: Vec<_> = manifests.into_iter().enumerate().collect();
@@ -235,6 +238,26 @@ mod tests {
             object("Service", "a", json!({})),
         ];
         assert_eq!(order(&objects).unwrap(), ["a []", "b []", "other []", "hook []", "late [1, 2]", "last [4]"]);
+    }
+
+    #[test]
+    fn a_custom_resource_is_deeper_than_its_operator_and_does_not_wait_for_it() {
+        let placed = |api_version: &str, kind: &str, name: &str| json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "namespace": "system"}});
+        let mut crd = object("CustomResourceDefinition", "crd", json!({}));
+        crd["apiVersion"] = "apiextensions.k8s.io/v1".into();
+        crd["spec"] = json!({"group": "example.com", "names": {"kind": "Widget"}});
+        let [home, widget] = [object("Namespace", "system", json!({})), placed("example.com/v1", "Widget", "widget")];
+        let [operator, mut account] =
+            [placed("apps/v1", "Deployment", "operator"), placed("v1", "ServiceAccount", "sa")];
+
+        let with_crd = [home.clone(), crd, operator.clone(), widget.clone()];
+        assert_eq!(order(&with_crd).unwrap(), ["system []", "crd [0]", "operator [0]", "widget [0, 1]"]);
+        let with_account = [home.clone(), account.clone(), operator.clone(), widget.clone()];
+        assert_eq!(order(&with_account).unwrap(), ["system []", "sa [0]", "operator [0]", "widget [0, 1]"]);
+        let alone = [home.clone(), account.clone(), widget.clone()];
+        assert_eq!(order(&alone).unwrap(), ["system []", "sa [0]", "widget [0]"]);
+        account["metadata"]["annotations"] = json!({DEPENDS_ON: "example.com/namespaces/system/Widget/widget"});
+        assert_eq!(order(&[home, account, operator, widget]).unwrap()[2..], ["widget [0]", "sa [0, 2]"]);
     }
 
     #[test]

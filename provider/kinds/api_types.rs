@@ -192,6 +192,15 @@ impl Retirement {
     }
 }
 
+/// All that a built-in kind has had in its group.
+pub fn versions(gvk: &Gvk) -> Vec<&'static str> {
+    let version = |key: &&'static str| {
+        let rest = key.strip_prefix(gvk.group.as_str())?.strip_prefix('/')?;
+        rest.strip_suffix(gvk.kind.as_str())?.strip_suffix('/')
+    };
+    KINDS.keys().filter_map(version).collect()
+}
+
 pub fn is_built_in(gvk: &Gvk) -> bool {
     KINDS.contains_key(&*gvk.to_string())
 }

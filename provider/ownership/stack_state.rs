@@ -21,9 +21,17 @@ pub struct StackState {
 }
 
 pub struct Stored {
-    urn: String,
+    pub urn: String,
     uid: Option<String>,
+    pub manager: Option<String>,
     pub is_protected: bool,
+}
+
+impl Stored {
+    /// Without a UID that can be read, it may have an object of the same name in another cluster.
+    pub fn is_sure(&self) -> bool {
+        self.uid.is_some()
+    }
 }
 
 /// What `pulumi stack export` prints.
@@ -55,6 +63,9 @@ struct Entry<'a> {
 #[derive(Deserialize)]
 struct Outputs {
     metadata: Metadata,
+    /// Anything but text if it is secret.
+    #[serde(default, rename = "__fieldManager")]
+    manager: serde_json::Value,
 }
 
 #[derive(Deserialize)]
@@ -77,7 +88,9 @@ impl StackState {
                 state.sources.entry(entry.urn.clone()).or_default().extend(sources);
             }
             let outputs = entry.outputs.and_then(|it| serde_json::from_str::<Outputs>(it.get()).ok());
-            let stored = Stored { urn: entry.urn, uid: outputs.map(|it| it.metadata.uid), is_protected: entry.protect };
+            let manager = outputs.as_ref().and_then(|it| it.manager.as_str()).map(str::to_owned);
+            let stored =
+                Stored { urn: entry.urn, uid: outputs.map(|it| it.metadata.uid), manager, is_protected: entry.protect };
             state.resources.entry(ObjectRef::from_id(gvk, &entry.id).unversioned()).or_default().push(stored);
         }
         Ok(state)

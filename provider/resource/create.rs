@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use serde_json::json;
+use tokio::time;
 
-use super::{dropped_fields, operation::Operation, refusal};
+use super::{dropped_fields, operation::Operation, refusal, succession::Predecessor};
 use crate::{
     call::Call,
     cluster::{Cluster, Error, Patch, WriteOptions},
@@ -16,7 +17,7 @@ use crate::{
     property::{Properties, value},
     provider::Provider,
     write::{
-        create::{CreateError, Method, generate_name},
+        create::{CreateError, LAST_LOOK, Method, generate_name},
         random_name,
     },
 };
@@ -48,6 +49,9 @@ pub async fn create_and_wait(
             return Err(unconfirmed(&operation, object, &error));
         }
         Err(CreateError::Cluster(error)) => {
+            if let Some(predecessor) = Box::pin(Predecessor::find(&operation, &cluster, &error)).await {
+                return predecessor.update(operation, timeout).await;
+            }
             if error.is_already_exists() {
                 operation.declare(Stage::Blocked, &object);
             }
@@ -60,6 +64,14 @@ pub async fn create_and_wait(
     };
     drop(object);
     let is_adopted = !written.created && operation.upserts();
+    if written.created && operation.is_patch {
+        operation.call.reporter.warn(format!(
+            "{} did not exist, so this Patch has created it\n  next:  if the name or the namespace is wrong, correct it, \
+             and delete this object by hand, since a Patch deletes none. If something else is to make the object, have \
+             the Patch depend on that",
+            written.object.reference()
+        ));
+    }
     let mut live = operation.received(written);
     if is_adopted && operation.provider.settings.upserts_by_version {
         operation.call.reporter.warn(format!(
@@ -69,17 +81,29 @@ pub async fn create_and_wait(
         ));
     }
     if is_adopted {
-        live = writer.until_cancelled(mark_adopted(&cluster, &live)).await.map_err(|error| {
-            let reason = format!("{} was taken over, but could not be marked as such: {error}", live.reference());
-            Failure::partial(live.reference().id(), operation.state(live.clone()), vec![reason])
-        })?;
+        live = writer.until_cancelled(mark_adopted(&cluster, &live, Some(&random_name("upsert")))).await.map_err(
+            |error| {
+                let reason = format!("{} was taken over, but could not be marked as such: {error}", live.reference());
+                Failure::partial(live.reference().id(), operation.state(live.clone()), vec![reason])
+            },
+        )?;
     }
     if let Err(error) = operation.remove_nulled(&cluster, &mut live).await {
         let reason = format!("{} keeps the entries that are set to null: {error}", live.reference());
         return Err(Failure::partial(live.reference().id(), operation.state(live), vec![reason]));
     }
     operation.replace_stuck_pods(&cluster, &live, false).await;
-    operation.finish(live, timeout).await
+    let reference = live.reference();
+    let finished = operation.finish(live, timeout).await;
+    // Kubernetes deletes some objects itself, such as a token Secret without its account. In the stack, such a
+    // resource would get updates that can only fail.
+    if let Err(Failure::Partial(failed)) = &finished
+        && !writer.call.cancel.is_cancelled()
+        && matches!(time::timeout(LAST_LOOK, Box::pin(cluster.get(&reference))).await, Ok(Ok(None)))
+    {
+        return Err(Failure::Plain(failed.reasons.join("\n")));
+    }
+    finished
 }
 
 /// Nobody else would pick a random name, so such an object goes into the stack, and the next update settles whether it
@@ -101,8 +125,8 @@ fn unconfirmed(operation: &Operation<'_>, object: Object, error: &Error) -> Fail
 }
 
 /// Tells the resource that had the object before, in whichever process deletes it, that it is no longer its own.
-async fn mark_adopted(cluster: &Cluster, live: &Object) -> Result<Object, Error> {
-    let patch = json!({"metadata": {"annotations": {ADOPTION: random_name("upsert")}}});
+pub async fn mark_adopted(cluster: &Cluster, live: &Object, mark: Option<&str>) -> Result<Object, Error> {
+    let patch = json!({"metadata": {"annotations": {ADOPTION: mark}}});
     let options = WriteOptions { manager: Some("pulumi-adoption".to_owned()), ..WriteOptions::default() };
     Ok(cluster.patch(&live.reference(), Patch::Merge, &patch, &options).await?.object)
 }
@@ -143,6 +167,9 @@ async fn dry_run(operation: &Operation<'_>) -> Result<(Option<Object>, Option<bo
             let mut live = operation.received(written);
             live.remove(&["status"]);
             Ok((Some(live), Some(false)))
+        }
+        Err(error) if Box::pin(Predecessor::find(operation, &cluster, &error)).await.is_some() => {
+            Ok((None, Some(false)))
         }
         // The server looks at a Service's ports and address before its name.
         Err(error) if error.says("already allocated") && refusal::is_inconclusive(operation, &error) => {

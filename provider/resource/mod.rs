@@ -16,6 +16,7 @@ pub mod patch;
 mod read;
 mod refusal;
 pub mod rendered;
+mod succession;
 pub mod take_back;
 mod update;
 mod workloads;

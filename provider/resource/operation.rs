@@ -11,7 +11,7 @@ use crate::{
     kinds::{api_types::Retirement, normalize::normalize},
     lifecycle::Failure,
     object::{
-        Object,
+        Object, ObjectRef,
         annotation::{PATCH_FIELD_MANAGER, PATCH_FORCE},
         json,
     },
@@ -217,6 +217,13 @@ impl<'a> Operation<'a> {
         }
         self.call.reporter.clear_status();
         written.object
+    }
+
+    /// The name of another resource of the program that has this object.
+    pub fn other_declarer(&self, object: &ObjectRef) -> Option<String> {
+        let has_it = |it: &Declaration| matches!(it.stage, Stage::Kept | Stage::Written) && !it.is_patch;
+        let mut declarers = self.provider.register.declarers(object).into_iter();
+        declarers.find(|it| has_it(it) && it.urn != self.call.urn.as_str()).map(|it| it.resource_name())
     }
 
     pub fn declare(&self, stage: Stage, object: &Object) {

@@ -11,6 +11,7 @@ use crate::{
         ObjectRef,
         annotation::{AUTONAMED, PATCH_FORCE},
     },
+    ownership::takeover,
     report::shell_word,
     terminal::{one_line, some_lines},
     write::retired,
@@ -63,8 +64,13 @@ pub async fn explain(
         Error::UnknownKind(gvk) => retired::removal(cluster, gvk)
             .await
             .unwrap_or_else(|| format!("{error}. Verify that any required CRDs have been created")),
-        _ if error.is_already_exists() => already_exists(operation, object),
+        _ if error.is_already_exists() => Box::pin(already_exists(operation, cluster, object)).await,
         Error::Api(status) if conflicts(status).next().is_some() => conflict(status, &operation.manager),
+        _ if error.is_invalid() && operation.is_patch && matches!(Box::pin(cluster.get(object)).await, Ok(None)) => {
+            "it does not exist, so there is nothing to patch\n  next:  correct the name or the namespace, or have the \
+             Patch depend on what makes the object"
+                .to_owned()
+        }
         Error::Api(status) if error.is_invalid() && !status.causes.is_empty() => {
             let advice = if verb == "updated" { immutability_advice(operation, object, error) } else { String::new() };
             format!("the API server rejected it{}{advice}", lines(status.causes.iter().map(cause)))
@@ -81,12 +87,53 @@ pub fn import_command(operation: &Operation<'_>, object: &ObjectRef) -> String {
     format!("pulumi import {} --protect=false", [urn.type_token(), urn.name(), &object.id()].map(shell_word).join(" "))
 }
 
-fn already_exists(operation: &Operation<'_>, object: &ObjectRef) -> String {
+async fn already_exists(operation: &Operation<'_>, cluster: &Cluster, object: &ObjectRef) -> String {
+    const EXISTS: &str = "The resource already exists in the cluster";
+    const REPLACE: &str = "set the resource option deleteBeforeReplace, or give the object an automatic name";
+    let Operation { provider, call, .. } = operation;
+    if let Some(other) = operation.other_declarer(object) {
+        return format!(
+            "{EXISTS}, and the resource {other:?} of this program declares it too.\n  \
+             next:  remove one of the two, or give it another name"
+        );
+    }
+    let live = call.cancel.run_until_cancelled(cluster.get(object)).await.and_then(Result::ok).flatten();
+    let state = provider.stack_state(call).await;
+    match state.zip(live.as_ref()).and_then(|(state, live)| state.resource_of(live)) {
+        Some(stored) if stored.urn == call.urn.as_str() => {
+            return format!(
+                "{EXISTS}, as the object that this resource is replacing. Pulumi creates a replacement first.\n  \
+                 next:  {REPLACE}"
+            );
+        }
+        Some(stored) => {
+            return format!(
+                "{EXISTS}, and this stack has it as {}\n  \
+                 next:  if the resource was renamed or moved, give it that URN as an alias. Otherwise give the object \
+                 another name",
+                stored.urn
+            );
+        }
+        None => {}
+    }
+    let whose = match live.as_ref().map(|live| (takeover::release_of(live), takeover::is_of_a_resource(live))) {
+        Some((Some(release), _)) => format!(", in the Helm release {release:?}"),
+        Some((None, is_of_a_resource)) if state.is_some() || !is_of_a_resource => {
+            ", and this stack does not have it".to_owned()
+        }
+        _ => String::new(),
+    };
+    let if_it_has = match state.and(live) {
+        Some(_) => String::new(),
+        None => format!(
+            "if the resource was renamed or moved: give it an alias to its old name\n  \
+             if it is being replaced: {REPLACE}\n  "
+        ),
+    };
     format!(
-        "The resource already exists in the cluster, and this stack does not have it.\n  \
+        "{EXISTS}{whose}.\n  \
          to manage it here, as after a run that was killed:  {}\n  \
-         if the resource was renamed or moved: give it an alias to its old name\n  \
-         to set only some of its fields: use a Patch resource\n  \
+         {if_it_has}to set only some of its fields: use a Patch resource\n  \
          to take over every existing object: set upsertExistingObjects on the provider",
         import_command(operation, object)
     )

@@ -118,7 +118,8 @@ impl component::Monitor for Monitor {
     }
 
     async fn register(&self, child: Child, dependencies: Vec<String>) -> Result<Registered, Error> {
-        let alias = |name| pb::Alias { alias: Some(alias::Alias::Spec(alias::Spec { name, ..Default::default() })) };
+        let names = child.aliases.into_iter().map(|name| alias::Spec { name, ..Default::default() });
+        let types = child.type_aliases.into_iter().map(|r#type| alias::Spec { r#type, ..Default::default() });
         let request = pb::RegisterResourceRequest {
             r#type: child.type_token,
             name: child.name.clone(),
@@ -130,7 +131,7 @@ impl component::Monitor for Monitor {
             property_dependencies: child.inputs.0.keys().map(|key| (key.clone(), pb::UrnList::default())).collect(),
             ignore_changes: child.inputs.0.keys().filter(|_| child.ignores_changes).cloned().collect(),
             object: Some(child.inputs.into()),
-            aliases: child.aliases.into_iter().map(alias).collect(),
+            aliases: names.chain(types).map(|spec| pb::Alias { alias: Some(alias::Alias::Spec(spec)) }).collect(),
             protect: self.protect.then_some(true),
             retain_on_delete: (self.retain_on_delete || child.retain_on_delete).then_some(true),
             replace_on_changes: child.runs_again.then(|| "*".to_owned()).into_iter().collect(),

@@ -9,13 +9,13 @@ use super::{
 use crate::{
     cluster::{Error, Patch, WriteOptions, Written},
     object::Object,
-    ownership::{self, CREATOR, takeover::release_of},
+    ownership::{self, CREATOR, field_set, takeover::release_of},
     revision::drift::HELM,
     wait::Incomplete,
 };
 
-/// For looking once more after Cancel.
-const LAST_LOOK: Duration = Duration::from_secs(2);
+/// For looking once more, after Cancel or a failure.
+pub const LAST_LOOK: Duration = Duration::from_secs(2);
 
 pub enum CreateError {
     /// It is [`Error::Uncertain`] only if it could not be settled what became of the request.
@@ -120,13 +120,12 @@ impl Creation<'_> {
         if error.is_already_exists() || (self.upserts() && (error.is_invalid() || error.is_conflict())) {
             return match call.cancel.run_until_cancelled(self.writer.cluster.get(&reference)).await {
                 Some(Ok(Some(live))) if live.is_terminating() => self.outlast(live).await,
+                Some(Ok(Some(live))) if error.is_conflict() && self.force_if_harmless(&live).await => {
+                    Ok(Attempt::Again(Reason::Stale, error.into()))
+                }
                 Some(Ok(None)) if error.is_already_exists() => Ok(Attempt::Again(Reason::Stale, error.into())),
                 _ => Err(error.into()),
             };
-        }
-        // A ResourceQuota that something else is writing to.
-        if error.is_conflict() && matches!(self.method, Method::Post | Method::PostAsHelm) {
-            return Ok(Attempt::Again(Reason::Lost, error.into()));
         }
         let is_premature = match &error {
             Error::UnknownKind(gvk) => retired::removal(&self.writer.cluster, gvk).await.is_none(),
@@ -139,6 +138,22 @@ impl Creation<'_> {
         call.reporter.status(format!("Retry #{}; creation failed: {error}", self.retries));
         self.retries += 1;
         Ok(Attempt::Again(Reason::MissingDependency, error.into()))
+    }
+
+    /// An apply is compared before the server fills in its defaults. So an atomic value that has any, such as a claim
+    /// template, conflicts with its very self.
+    async fn force_if_harmless(&mut self, live: &Object) -> bool {
+        let Method::Upsert(options @ WriteOptions { force: false, .. }) = &self.method else { return false };
+        let forced = WriteOptions { force: true, ..options.clone() };
+        let trial = Method::Upsert(WriteOptions { dry_run: true, ..forced.clone() });
+        let Ok(tried) = self.writer.send(&self.object, &trial).await else { return false };
+        let entries = ownership::entries(live).iter().filter(|entry| ownership::is_direct(entry));
+        let owned = field_set::union(entries.map(|entry| &entry["fieldsV1"]));
+        let is_harmless = field_set::extract(&owned, live.value()) == field_set::extract(&owned, tried.object.value());
+        if is_harmless {
+            self.method = Method::Upsert(forced);
+        }
+        is_harmless
     }
 
     async fn outlast(&self, predecessor: Object) -> Result<Attempt<Written, CreateError>, CreateError> {

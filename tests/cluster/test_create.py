@@ -1,11 +1,12 @@
 """Create, and its preview."""
 
 import re
+import time
 
 import pytest
 
 from harness import RpcFailure, background, config_map, deployment, eventually, service
-from harness.manifests import definition
+from harness.manifests import definition, of_kind
 
 
 def test_the_state_has_the_go_providers_shape(plugin, api, namespace):
@@ -111,3 +112,27 @@ def test_an_upsert_previews_the_replacement_of_an_object_with_an_immutable_field
     other = deployment("other", replicas=0) | {"metadata": {"name": "web"}}
     outputs = sandbox.plugin(upsertExistingObjects=True).resource(other).preview()
     assert outputs["spec"]["selector"] == other["spec"]["selector"]
+
+
+@pytest.mark.parametrize("upserts", [False, True])
+def test_creates_outlast_another_writer_of_the_quota(sandbox, api, deployer, upserts):
+    api.create(of_kind("v1/ResourceQuota", "budget", spec={"hard": {"configmaps": "1000"}}))
+    eventually(lambda: api.get("ResourceQuota", "budget")["status"].get("used"))
+    plugin = sandbox.plugin(upsertExistingObjects=upserts)
+
+    def create_until_one_is_refused():
+        for batch in range(30):
+            for create in [background(plugin.resource(config_map(f"c-{batch}-{n}")).create) for n in range(10)]:
+                create.result()
+            if sum(request.writes for request in deployer.requests()) > 10 * (batch + 1):
+                return True
+        return False
+
+    def write_until_done():
+        while not creating.done():
+            api.patch("ResourceQuota", "budget", {"metadata": {"annotations": {"noise": str(time.monotonic())}}})
+
+    creating = background(create_until_one_is_refused)
+    for writer in [background(write_until_done) for _ in range(2)]:
+        writer.result()
+    assert creating.result(), "the server has refused nothing"

@@ -115,3 +115,12 @@ def test_an_imported_patch_owns_nothing(plugin, api, namespace):
     api.apply(config_map(theirs="kept"))
     found = plugin.call("Read", id=f"{namespace}/settings", urn=plugin.resource(config_map(), type=PATCH).urn)
     assert set(found["inputs"]) == {"apiVersion", "kind", "metadata"}
+
+
+def test_a_patch_says_when_its_object_does_not_exist(plugin, api):
+    api.apply(config_map(theirs="kept"))
+    assert plugin.create(config_map(ours="1"), type=PATCH).messages == []
+    [warning] = plugin.create(config_map("setings", ours="1"), type=PATCH).messages
+    assert warning.severity == "warning" and "setings did not exist, so this Patch has created it" in warning.text
+    with pytest.raises(RpcFailure, match="it does not exist, so there is nothing to patch"):
+        plugin.create(deployment("wbe") | {"spec": {"replicas": 2}}, type="kubernetes:apps/v1:DeploymentPatch")

@@ -229,7 +229,11 @@ def test_a_webhook_and_what_needs_its_operator_go_before_the_rest(sandbox, api, 
 
 
 @pytest.mark.parametrize(
-    ("code", "message"), [(500, 'Internal error occurred: failed calling webhook "a.b"'), (409, "resourcequotas")]
+    ("code", "message"),
+    [
+        (500, 'Internal error occurred: failed calling webhook "a.b"'),
+        (409, 'Operation cannot be fulfilled on resourcequotas "budget": the object has been modified'),
+    ],
 )
 def test_a_write_has_the_patience_that_any_object_has(sandbox, api, chart, relay, code, message):
     write_chart(chart, SETTINGS)

@@ -59,15 +59,18 @@ def test_a_quota_returns_with_its_limits_in_force(plugin):
     assert limits.update(quota(memory="1024Mi")).outputs["status"]["hard"] == {"memory": "1Gi"}
 
 
-def test_a_token_secret_returns_with_its_token(plugin):
+def test_a_token_secret_returns_with_its_token(plugin, api):
     def token(account):
         secret = manifest("v1", "Secret", account, type="kubernetes.io/service-account-token")
         secret["metadata"]["annotations"] = {"kubernetes.io/service-account.name": account}
         return secret
 
     assert "token" in str(plugin.create(token("default")).outputs["data"])
-    with pytest.raises(RpcFailure, match='its ServiceAccount, "absent", does not exist'):
-        plugin.create(token("absent"))
+    early = plugin.resource(token("late"))
+    with pytest.raises(RpcFailure, match='its ServiceAccount, "late", does not exist'):
+        early.create()
+    api.create(manifest("v1", "ServiceAccount", "late"))
+    assert "token" in str(early.update().outputs["data"])
 
 
 def test_a_definition_returns_established_and_a_name_conflict_fails(sandbox, plugin, namespace):
