@@ -27,6 +27,7 @@ pub mod forecast;
 pub mod ownership;
 
 pub mod plan;
+pub mod unknown_inputs;
 
 pub mod revision;
 
@@ -74,6 +75,8 @@ pub mod command;
 /// This implementation's own version.
 pub const VERSION: &str = env!("CARGO_PKG_VERSION");
 /// The newest version of the stock SDKs that it was written for.
+pub const NEWEST_SDK: &str = "4.35";
+/// Labels the schema and the archives. Generated code requires it, so every language must have it.
 pub const SDK_VERSION: &str = "4.34.2";
 /// The engine warns of a plugin whose version is below the SDK's, so it is told one that no 4.x SDK will pass.
 pub const PLUGIN_VERSION: &str = "4.999.0";

@@ -5,7 +5,7 @@ use std::{collections::BTreeSet, env, error::Error, process::ExitCode};
 use semver::Version;
 
 use crate::{
-    SDK_VERSION,
+    NEWEST_SDK, SDK_VERSION,
     environment::Environment,
     install::{
         Cache, Installed, Needs, Note, ON_GOING_BACK, ON_SWITCHING, Origin, Programs, Project, Source, Uninstalled,
@@ -176,7 +176,7 @@ impl<'a> Survey<'a> {
                     all_ours = false;
                 }
                 Some(version) if support::is_newer_than_ours(version) => note!(
-                    "note: this provider was written for SDKs up to {SDK_VERSION}. It may not know the settings and \
+                    "note: this provider was written for SDKs up to {NEWEST_SDK}. It may not know the settings and \
                      options that {version} has added."
                 ),
                 _ => {}

@@ -23,7 +23,7 @@ use std::{ffi::OsString, fmt::Display, process::ExitCode};
 
 use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
-use crate::{SDK_VERSION, VERSION, environment::Environment, report::Shown, rpc};
+use crate::{NEWEST_SDK, VERSION, environment::Environment, report::Shown, rpc};
 
 /// A Kubernetes resource provider for Pulumi.
 ///
@@ -68,7 +68,7 @@ pub async fn run(environment: Environment) -> ExitCode {
             None => served(rpc::serve(engine_address, environment, false).await),
         };
     }
-    let matches = Arguments::command().version(&*format!("{VERSION} (serves SDK {SDK_VERSION})").leak()).get_matches();
+    let matches = Arguments::command().version(&*format!("{VERSION} (serves SDK {NEWEST_SDK})").leak()).get_matches();
     match Arguments::from_arg_matches(&matches).unwrap_or_else(|error| error.exit()).command {
         Command::Review(arguments) => review::run(arguments).await,
         Command::ServeReview { engine_address } => served(rpc::serve(Some(&engine_address), environment, true).await),

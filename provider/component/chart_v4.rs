@@ -26,8 +26,9 @@ pub(super) async fn gather(
     monitor: &impl Monitor,
 ) -> Result<Gathered, Error> {
     inputs.expect(Type::Map, &["repositoryOpts", "postRenderer"])?;
-    inputs.expect(Type::Text, &["chart", "name", "version", "postRenderer.command"])?;
+    inputs.expect(Type::Text, &["chart", "name", "version", "kubeVersion", "postRenderer.command"])?;
     inputs.expect(Type::Flag, &["devel", "verify", "plainHttp", "dependencyUpdate", "skipCrds", "includeHooks"])?;
+    inputs.expect(Type::Flag, &["skipSchemaValidation"])?;
     inputs.expect(Type::List, &["postRenderer.args"])?;
     if inputs.unknown_keys().any(|key| key != "values") || value::is_unknown(inputs.value("values")) {
         return Ok(Gathered::default());
@@ -44,7 +45,8 @@ pub(super) async fn gather(
     call.reporter.hide(&secrets);
 
     let is_live = provider.destination_cluster()?.is_some();
-    let (mut capabilities, mut kubeconfig) = (Capabilities::default(), None);
+    let mut capabilities = Capabilities { kube_version: inputs.text("kubeVersion").to_owned(), ..Default::default() };
+    let mut kubeconfig = None;
     if let Ok(cluster) = provider.cluster() {
         match discover(cluster, &chart, &mut capabilities).await {
             Ok(down) => {
@@ -61,6 +63,7 @@ pub(super) async fn gather(
         capabilities: &capabilities,
         kubeconfig: kubeconfig.as_ref(),
         crds: !inputs.flag("skipCrds"),
+        checks_schema: !inputs.flag("skipSchemaValidation"),
         ..Template::new(&chart, inputs.given("name").unwrap_or(call.urn.name()), namespace, &values.plain)
     };
 

@@ -32,6 +32,7 @@ use crate::{
     property::Properties,
     provider::Provider,
     register::{Note, Parent},
+    unknown_inputs,
 };
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -76,6 +77,9 @@ impl Component {
         monitor: &impl Monitor,
     ) -> Result<Constructed, Error> {
         provider.destination_cluster()?;
+        for unknown in unknown_inputs::of_component(call.urn.type_token(), &properties) {
+            call.reporter.warn(unknown.to_string());
+        }
         if self == Self::Chart {
             due_hooks::keep_record(monitor).await?;
         }

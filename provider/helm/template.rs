@@ -64,6 +64,11 @@ impl<'a> Template<'a> {
         }
     }
 
+    /// Whether Helm is given the cluster.
+    pub fn is_live(&self) -> bool {
+        self.kubeconfig.is_some() && self.may_look_up()
+    }
+
     /// Values can hold templates too, for the `tpl` function.
     pub fn may_look_up(&self) -> bool {
         self.chart.contents.may_look_up || super::actions::may_call(&self.values.to_string(), "lookup")

@@ -2,7 +2,7 @@
 
 use semver::Version;
 
-use crate::SDK_VERSION;
+use crate::NEWEST_SDK;
 
 const MAJOR: u64 = 4;
 
@@ -11,6 +11,8 @@ pub fn can_serve(version: &Version) -> bool {
     version.major == MAJOR
 }
 
+/// A patch release adds no inputs.
 pub fn is_newer_than_ours(version: &Version) -> bool {
-    SDK_VERSION.parse().is_ok_and(|ours: Version| *version > ours)
+    semver::Comparator::parse(&format!(">{NEWEST_SDK}"))
+        .is_ok_and(|later| later.matches(&Version::new(version.major, version.minor, 0)))
 }

@@ -3,6 +3,7 @@
 
 mod declaring;
 pub mod ending;
+mod exists;
 pub mod review;
 mod right_cluster;
 mod unreachable;
@@ -165,6 +166,9 @@ pub async fn update(provider: &Provider, call: &Call, mut request: UpdateRequest
 }
 
 pub async fn read(provider: &Provider, call: &Call, mut request: ReadRequest) -> Result<Option<Found>, Failure> {
+    if exists::is_asked(call, &request) {
+        return Box::pin(exists::answer(provider, call, request)).await;
+    }
     provider.register.share_secrets(&request.inputs);
     let (route, is_refresh) = (Route::of(provider, call, &request.state), request.is_refresh());
     let subject = subject(call, route, &request.id, &request.state);

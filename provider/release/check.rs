@@ -23,11 +23,15 @@ use crate::{
     process,
     property::{Properties, value},
     provider::Provider,
+    unknown_inputs,
 };
 
 pub async fn check(provider: &Provider, call: &Call, request: CheckRequest) -> Result<Checked, Failure> {
     until_cancelled(call, async {
         let given = Spec::new(&request.news)?;
+        for unknown in unknown_inputs::of_release(super::TYPE, &request.news) {
+            call.reporter.warn(unknown.to_string());
+        }
         let mut inputs = spell_out(provider, call, &request);
         // Even the preview of a new release asks the cluster, once Helm has read the chart.
         if let Some(previewer) = provider.previewer().filter(|_| request.olds.is_empty()) {

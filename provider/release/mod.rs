@@ -26,7 +26,7 @@ pub use declaration::declaration;
 pub use delete::delete;
 pub use diff::diff;
 use error::Error;
-pub use read::read;
+pub use read::{exists, read};
 pub use rehearsal::condemn;
 pub use state::VIEWS;
 pub use update::{create, update};

@@ -21,6 +21,12 @@ pub async fn read(provider: &Provider, call: &Call, request: ReadRequest) -> Res
     OperationError::unless_cancelled(call, async { Ok(find(provider, call, request).await?) }).await
 }
 
+pub async fn exists(provider: &Provider, call: &Call, id: &str) -> Result<bool, OperationError> {
+    let nothing = Properties::default();
+    let (namespace, name) = identity(provider, id, &nothing);
+    Ok(Storage::new(provider, call, namespace, name)?.latest().await?.is_some())
+}
+
 async fn find(provider: &Provider, call: &Call, request: ReadRequest) -> Result<Option<Found>, Error> {
     let ReadRequest { id, state: old_state, inputs: mut newer, .. } = request;
     let (namespace, name) = identity(provider, &id, &old_state);

@@ -26,5 +26,5 @@ pub use create::create;
 pub use declaration::declaration;
 pub use delete::{check_replacement, condemn, delete};
 pub use diff::diff;
-pub use read::read;
+pub use read::{exists, read};
 pub use update::update;

@@ -44,6 +44,11 @@ pub async fn read(provider: &Provider, call: &Call, request: ReadRequest) -> Res
     Ok(Some(if is_refresh { reading.refresh(old, inputs).await? } else { reading.adopt(is_import).await? }))
 }
 
+pub async fn exists(provider: &Provider, call: &Call, id: &str) -> Result<bool, OperationError> {
+    let target = target(call, id, &State::default(), &Object::default()).map_err(Failure::from)?;
+    Ok(provider.cluster()?.get_in_any_version(&target).await?.is_some())
+}
+
 fn target(call: &Call, id: &str, old: &State, inputs: &Object) -> Result<ObjectRef, ReadError> {
     let mut target = old.reference(id);
     if !inputs.kind().is_empty() && !inputs.api_version().is_empty() {

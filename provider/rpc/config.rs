@@ -8,6 +8,7 @@ use crate::{
     provider::{ConfigDiffer, Provider},
     secrets::learn_config,
     settings::Settings,
+    unknown_inputs,
 };
 
 pub fn handshake(
@@ -29,7 +30,7 @@ pub fn handshake(
     })
 }
 
-pub fn check(
+pub async fn check(
     host: &Host,
     environment: &Environment,
     request: pb::CheckRequest,
@@ -39,6 +40,15 @@ pub fn check(
     host.introduce(|it| it.urn = Some(request.urn.clone()));
     let is_default =
         request.urn.parse::<Urn>().is_ok_and(|urn| urn.name() == "default" || urn.name().starts_with("default_"));
+    // The default provider of a project named "kubernetes" is given all of that project's configuration.
+    if !(is_default && request.urn.split("::").nth(1) == Some("kubernetes")) {
+        let unknown = unknown_inputs::of_provider(&inputs);
+        host.reporting(&request.urn, |reporter| async move {
+            unknown.iter().for_each(|it| reporter.warn(it.to_string()));
+            Ok(())
+        })
+        .await?;
+    }
     let failures = crate::settings::config::check(&inputs, is_default, environment);
     Ok(lifecycle::check_response(host, Checked { inputs, failures }))
 }

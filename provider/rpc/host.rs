@@ -7,7 +7,12 @@ use futures::{
     future::{BoxFuture, join, join_all},
 };
 use parking_lot::{Mutex, MutexGuard};
-use tokio::sync::{RwLock, mpsc};
+use tokio::{
+    runtime::Handle,
+    sync::{RwLock, mpsc},
+    task,
+    time::{Instant, timeout_at},
+};
 use tokio_util::sync::CancellationToken;
 use tonic::Code;
 
@@ -23,8 +28,10 @@ use crate::{
     secrets::{Copies, Markable, Redactor},
 };
 
-/// The engine waits 5 s for the answer to Cancel.
-const END_OF_RUN: Duration = Duration::from_millis(4500);
+/// What the engine allows for the Cancel that ends a run. For that of a Ctrl-C it allows 30 s.
+const END_OF_RUN: Duration = Duration::from_secs(5);
+/// For the answer to arrive on a busy machine. The engine reports a late one as a bug in the provider.
+const ANSWER_MARGIN: Duration = Duration::from_secs(1);
 
 const PANICKED: &str = "the Kubernetes provider hit an internal error in this operation; please report it";
 
@@ -104,10 +111,18 @@ impl Host {
     }
 
     /// The engine cancels on Ctrl-C, and also at the end of every run, when no operation is left.
-    pub async fn cancel(&self, is_interrupt: bool) {
+    /// `allowed` is the request's own timeout.
+    pub async fn cancel(&self, allowed: Option<Duration>) {
+        let is_interrupt = allowed.is_some_and(|it| it > 2 * END_OF_RUN);
+        let deadline = Instant::now() + allowed.unwrap_or(END_OF_RUN).min(END_OF_RUN).saturating_sub(ANSWER_MARGIN);
         let is_end_of_run = !is_interrupt && self.running.try_write().is_ok() && !self.cancellation().is_cancelled();
         self.cancellation().cancel();
-        let Some(provider) = &self.provider().ok().filter(|it| is_end_of_run && it.review().is_none()) else { return };
+        let Some(provider) = self.provider().ok().filter(|it| is_end_of_run && it.review().is_none()) else { return };
+        let host = self.clone();
+        until(deadline, async move { host.end_run(&provider).await }).await;
+    }
+
+    async fn end_run(&self, provider: &Provider) {
         let written = ending::written_with_status(provider);
         let looks = written.iter().map(|(urn, objects)| {
             self.reporting(urn, move |reporter| async move {
@@ -125,7 +140,7 @@ impl Host {
                 self.reporting(&urn, say).await.ok();
             }
         });
-        tokio::time::timeout(END_OF_RUN, join(join_all(looks), join_all(forecasts))).await.ok();
+        join(join_all(looks), join_all(forecasts)).await;
     }
 
     /// For messages that belong to no operation. The engine shows them with the stack.
@@ -218,6 +233,13 @@ impl Host {
     }
 }
 
+/// Returns by the deadline, even if the work is computing or reading a file then, where a timeout cannot stop it.
+async fn until(deadline: Instant, work: impl Future<Output = ()> + Send + 'static) {
+    let runtime = Handle::current();
+    let thread = task::spawn_blocking(move || runtime.block_on(async { timeout_at(deadline, work).await.ok() }));
+    timeout_at(deadline, thread).await.ok();
+}
+
 #[cfg(test)]
 mod tests {
     use prost::Message as _;
@@ -238,6 +260,16 @@ mod tests {
             })
         });
         call.await.unwrap_err().into_status(&host.secrets)
+    }
+
+    #[tokio::test]
+    async fn work_that_never_yields_does_not_hold_the_answer_back() {
+        let (release, held) = std::sync::mpsc::channel();
+        let (done, outcome) = std::sync::mpsc::channel();
+        let work = async move { done.send(held.recv_timeout(Duration::from_secs(30))).unwrap() };
+        until(Instant::now() + Duration::from_millis(20), work).await;
+        release.send(()).unwrap();
+        assert_eq!(outcome.recv().unwrap(), Ok(()));
     }
 
     #[tokio::test]

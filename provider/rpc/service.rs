@@ -1,6 +1,9 @@
 //! The `ResourceProvider` service: one line of dispatch for each call.
 
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::{
+    sync::atomic::{AtomicBool, Ordering},
+    time::Duration,
+};
 
 use futures::stream;
 use tonic::{Request, Response, Status};
@@ -42,12 +45,11 @@ impl Service {
     }
 }
 
-/// The engine allows 5 s for the Cancel that ends a run, and 30 s for that of a Ctrl-C.
-fn is_interrupt(cancel: &Request<()>) -> bool {
-    let timeout = cancel.metadata().get("grpc-timeout").and_then(|it| it.to_str().ok()).unwrap_or_default();
+fn timeout(request: &Request<()>) -> Option<Duration> {
+    let timeout = request.metadata().get("grpc-timeout").and_then(|it| it.to_str().ok()).unwrap_or_default();
     let units = [('H', 3600.0), ('M', 60.0), ('S', 1.0), ('m', 1e-3), ('u', 1e-6), ('n', 1e-9)];
     let seconds = |(unit, length): (char, f64)| Some(timeout.strip_suffix(unit)?.parse::<f64>().ok()? * length);
-    units.into_iter().find_map(seconds).is_some_and(|seconds| seconds > 10.0)
+    Duration::try_from_secs_f64(units.into_iter().find_map(seconds)?).ok()
 }
 
 #[tonic::async_trait]
@@ -69,12 +71,12 @@ impl pb::resource_provider_server::ResourceProvider for Service {
     }
 
     async fn cancel(&self, request: Request<()>) -> Reply<()> {
-        self.host.cancel(is_interrupt(&request)).await;
+        self.host.cancel(timeout(&request)).await;
         Ok(Response::new(()))
     }
 
     async fn check_config(&self, request: Request<pb::CheckRequest>) -> Reply<pb::CheckResponse> {
-        self.traced("CheckConfig", async { config::check(&self.host, &self.environment, request.into_inner()) }).await
+        self.traced("CheckConfig", config::check(&self.host, &self.environment, request.into_inner())).await
     }
 
     async fn diff_config(&self, request: Request<pb::DiffRequest>) -> Reply<pb::DiffResponse> {

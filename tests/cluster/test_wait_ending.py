@@ -152,3 +152,11 @@ def test_a_wait_that_joins_a_running_watch_sees_the_pods_that_came_before_it(plu
         late.update(deployment("late", "No Such:Image"))
     release(api, "first")
     first.result()
+
+
+def test_the_last_cancel_is_answered_within_the_time_that_the_engine_allows(sandbox, relay):
+    plugin = sandbox.plugin(env=relay.env)
+    plugin.resource(deployment(envFrom=[{"secretRef": {"name": "absent"}}])).preview()
+    plugin.create(annotated(deployment("unawaited", replicas=0), skipAwait="true"))
+    relay.silence()
+    plugin.channel.unary_unary("/pulumirpc.ResourceProvider/Cancel")(b"", timeout=3)

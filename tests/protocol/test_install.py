@@ -181,8 +181,8 @@ def test_a_version_that_it_cannot_serve_is_refused_and_a_newer_one_is_noted(mach
         assert refusal in machine.run("install", "4.34.2", version, status=1)
         assert refusal in machine.run("status", version, status=1, PATH=str(PROVIDER.parent))
     assert not (tmp_path / ".pulumi").exists()
-    assert "written for SDKs up to 4.34.2" in machine.run("install", "4.60.1")
-    assert "note" not in machine.run("install", "4.34.2")
+    assert "written for SDKs up to 4.35." in machine.run("install", "4.60.1")
+    assert "note" not in machine.run("install", "4.34.2", "4.35.2")
 
 
 def test_the_programs_beside_the_executable_go_along_and_leave_with_it(machine, tmp_path):

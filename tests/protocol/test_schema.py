@@ -17,6 +17,13 @@ OUR_SETTINGS = {"awaitAll", "skipAwait", "failFast", "podLogs", "fullCrdOutputs"
 OUR_SETTINGS |= {"rejectUnknownResources", "removeReleaseDrift"}
 BUILT_IN = {"pulumi.json#/Any": "any", "pulumi.json#/Json": "any", "pulumi.json#/Asset": "asset"}
 OUR_SETTINGS |= {"upgradeHelmCrds"}
+# What SDK 4.35 has added to the installed one.
+NEWER_INPUTS = {
+    "kubernetes:helm.sh/v4:Chart": {
+        "kubeVersion": Property("string", False),
+        "skipSchemaValidation": Property("boolean", False),
+    }
+}
 # The one group that k8s-openapi has and the stock SDK lacks.
 INTERNAL = "internal.apiserver.k8s.io"
 
@@ -69,7 +76,8 @@ def test_resources_have_the_properties_of_the_stock_sdk(schema, stock):
     found = []
     for token in stock.tokens & set(schema["resources"]):
         resource = schema["resources"][token]
-        found += differences(token, properties(resource, "inputProperties", "requiredInputs"), stock.inputs(token))
+        inputs = stock.inputs(token) | NEWER_INPUTS.get(token, {})
+        found += differences(token, properties(resource, "inputProperties", "requiredInputs"), inputs)
         found += differences(f"{token} output", properties(resource), stock.outputs(token), may_be_optional=False)
     assert not found, "\n".join(found)
 

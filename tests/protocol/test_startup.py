@@ -31,7 +31,7 @@ def test_version_names_the_provider_and_the_sdk_level():
     own = tomllib.loads((ROOT / "Cargo.toml").read_text())["package"]["version"]
     output = subprocess.run([PROVIDER, "--version"], check=True, capture_output=True, text=True).stdout
     assert own in output
-    assert SDK_VERSION in output
+    assert "serves SDK 4.35" in output
 
 
 def test_plugin_info_passes_any_sdk_but_labels_a_schema_with_a_real_version(start_plugin):

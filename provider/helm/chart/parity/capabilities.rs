@@ -13,7 +13,13 @@ use crate::{
 const KUBE: &str = ".Capabilities.KubeVersion";
 
 /// The fields of `KubeVersion` that this Helm would get wrong, with what is right. The empty one is the whole, printed.
-fn kube_fields(capabilities: &Capabilities, helm: &Version, embedded: Embedded) -> Vec<(&'static str, String)> {
+/// `is_live` says that Helm talks to the cluster.
+fn kube_fields(
+    capabilities: &Capabilities,
+    is_live: bool,
+    helm: &Version,
+    embedded: Embedded,
+) -> Vec<(&'static str, String)> {
     let given = capabilities.kube_version.trim_start_matches('v');
     let (numbers, suffix) = given.split_at(given.find(['-', '+']).unwrap_or(given.len()));
     let missing_numbers = ".0".repeat(2usize.saturating_sub(numbers.matches('.').count()));
@@ -22,6 +28,13 @@ fn kube_fields(capabilities: &Capabilities, helm: &Version, embedded: Embedded) 
         (None, Embedded::Helm318) => format!("v{numbers}{missing_numbers}{suffix}"),
         (None, Embedded::Helm320) => format!("v{numbers}"),
     };
+    if is_overruled(capabilities, is_live, helm) {
+        let whole = ["", ".String", ".Version", ".GitVersion"].map(|field| (field, version.clone()));
+        return whole
+            .into_iter()
+            .chain([".Major", ".Minor"].into_iter().zip(numbers.split('.').map(str::to_owned)))
+            .collect();
+    }
     let wrong: &[_] = match (helm.major, helm.minor) {
         _ if given.is_empty() || suffix.is_empty() && missing_numbers.is_empty() => &[],
         _ if capabilities.reported_minor.is_none() => &["", ".String", ".Version", ".GitVersion"],
@@ -33,9 +46,16 @@ fn kube_fields(capabilities: &Capabilities, helm: &Version, embedded: Embedded) 
     wrong.iter().map(|field| (*field, version.clone())).chain(minor.map(|minor| (".Minor", minor))).collect()
 }
 
-pub fn write_in(files: &mut [File], capabilities: &Capabilities, helm: &Version, embedded: Embedded) {
+/// With a cluster at hand, Helm 4 takes its version in place of the one that it is given.
+fn is_overruled(capabilities: &Capabilities, is_live: bool, helm: &Version) -> bool {
+    is_live && helm.major > 3 && !capabilities.kube_version.is_empty() && capabilities.reported_minor.is_none()
+}
+
+pub fn write_in(files: &mut [File], capabilities: &Capabilities, is_live: bool, helm: &Version, embedded: Embedded) {
     let own_version = if embedded == Embedded::Helm318 { "v3.18" } else { "v3.20" };
-    let kube = kube_fields(capabilities, helm, embedded).into_iter().map(|(field, it)| (format!("{KUBE}{field}"), it));
+    let kube = kube_fields(capabilities, is_live, helm, embedded)
+        .into_iter()
+        .map(|(field, it)| (format!("{KUBE}{field}"), it));
     let fields: Vec<_> = kube.chain([(".Capabilities.HelmVersion.Version".into(), own_version.into())]).collect();
     for file in files.iter_mut().filter(|file| is_template(file)) {
         let Some(text) = str::from_utf8(&file.content).ok().filter(|text| text.contains(".Capabilities.")) else {
@@ -57,7 +77,7 @@ pub fn caveat(
     helm: &Version,
     files: impl FnOnce() -> Result<Vec<File>, process::Error>,
 ) -> Result<Option<String>, process::Error> {
-    let fields = kube_fields(template.capabilities, helm, Embedded::Helm318);
+    let fields = kube_fields(template.capabilities, template.is_live(), helm, Embedded::Helm318);
     if fields.is_empty() {
         return Ok(None);
     }
@@ -75,9 +95,13 @@ pub fn caveat(
     let missed = files()?.into_iter().chain([values]).find(|file| !file.path.ends_with(".md") && is_missed(file));
     Ok(missed.map(|file| {
         let differing: Vec<_> = fields.iter().filter(|(field, _)| !field.is_empty()).map(|it| &it.0[1..]).collect();
+        let fault = match is_overruled(template.capabilities, template.is_live(), helm) {
+            true => "are the cluster's, and not those of `kubeVersion`",
+            false => "lack what this cluster appends to the numbers",
+        };
         format!(
             "The chart may render otherwise than under the Go provider: {} reads {KUBE} indirectly, and with Helm {helm} \
-             its {} lack what this cluster appends to the numbers. Check the preview, or spell the field out in a \
+             its {} {fault}. Check the preview, or spell the field out in a \
              template, as in `{KUBE}.Minor`.",
             file.path,
             differing.join(", ")
@@ -108,7 +132,7 @@ mod tests {
         let capabilities =
             Capabilities { kube_version: version.into(), reported_minor: minor.map(Into::into), ..Default::default() };
         let mut files = [File { path: "charts/db/templates/a".into(), content: text.replace('@', KUBE).into() }];
-        write_in(&mut files, &capabilities, &helm, Embedded::Helm318);
+        write_in(&mut files, &capabilities, false, &helm, Embedded::Helm318);
         String::from_utf8_lossy(&files[0].content).replace(KUBE, "@")
     }
 

@@ -64,7 +64,7 @@ async fn candidates(helm: &Helm, template: Template<'_>) -> Result<(Chart, Optio
     let [older, newer] = [Embedded::Helm318, Embedded::Helm320].map(|it| nulls::outcomes(&tree, template.values, it));
     let edited = |embedded, own: &[nulls::Outcome], other: &[nulls::Outcome]| {
         let mut files = files.clone();
-        capabilities::write_in(&mut files, template.capabilities, version, embedded);
+        capabilities::write_in(&mut files, template.capabilities, template.is_live(), version, embedded);
         if version.major > 3 {
             files.iter_mut().for_each(keep_first_document);
             nulls::enforce(&mut files, own.iter());
