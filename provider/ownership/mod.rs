@@ -5,6 +5,7 @@ pub mod cluster_identity;
 pub mod contents;
 pub mod declaration;
 pub mod field_set;
+pub mod packing;
 pub mod rollouts;
 pub mod stack_state;
 pub mod takeover;

@@ -20,6 +20,7 @@ use super::{answer::may_hold_copies, engine::Engine, exit::CallError, review::In
 use crate::{
     call::Call,
     lifecycle::Failure,
+    ownership::packing,
     policy::ending,
     preview::{Previewer, calls},
     property::Urn,
@@ -202,7 +203,14 @@ impl Host {
             if may_hold_copies(&mut answer) {
                 self.fetch_secrets().await;
             }
-            copies.mark(answer)
+            let mut answer = copies.mark(answer);
+            let state = match &mut answer {
+                Ok(answer) => answer.live_properties().into_iter().next(),
+                Err(Failure::Partial(partial)) => Some(&mut partial.state),
+                Err(Failure::Plain(_)) => None,
+            };
+            state.into_iter().for_each(packing::pack);
+            answer
         })
         .await
     }

@@ -14,6 +14,7 @@ use crate::{
         Autonaming, Change, ChangeKind, CheckRequest, Checked, CreateRequest, DeleteRequest, Diff, DiffRequest,
         ReadRequest, UpdateRequest,
     },
+    ownership::packing::unpack,
     policy,
     property::{Properties, PropertyPath, Segment},
     secrets::{self, Copies},
@@ -56,7 +57,8 @@ pub async fn check(host: &Host, wire: pb::CheckRequest) -> Result<pb::CheckRespo
 }
 
 pub async fn diff(host: &Host, wire: pb::DiffRequest) -> Result<pb::DiffResponse, CallError> {
-    let (state, old_inputs, news) = (properties(wire.olds)?, properties(wire.old_inputs)?, properties(wire.news)?);
+    let (state, old_inputs, news) =
+        (unpack(properties(wire.olds)?), properties(wire.old_inputs)?, properties(wire.news)?);
     let secrets = secrets_of(host, stored(&state, &old_inputs), &news);
     let request = DiffRequest { state, old_inputs, news, ignore_changes: paths(&wire.ignore_changes)? };
     Ok(diff_response(&dispatch!(diff, host, wire.urn, secrets, request)))
@@ -72,7 +74,7 @@ pub async fn create(host: &Host, wire: pb::CreateRequest) -> Result<pb::CreateRe
 
 pub async fn read(host: &Host, wire: pb::ReadRequest) -> Result<pb::ReadResponse, CallError> {
     let is_import = is_import(&wire);
-    let (state, inputs) = (properties(wire.properties)?, properties(wire.inputs)?);
+    let (state, inputs) = (unpack(properties(wire.properties)?), properties(wire.inputs)?);
     let secrets = secrets_of(host, stored(&state, &inputs), &inputs);
     let views =
         Views { address: wire.resource_status_address, token: wire.resource_status_token, stored: wire.old_views };
@@ -83,7 +85,8 @@ pub async fn read(host: &Host, wire: pb::ReadRequest) -> Result<pb::ReadResponse
 }
 
 pub async fn update(host: &Host, wire: pb::UpdateRequest) -> Result<pb::UpdateResponse, CallError> {
-    let (state, old_inputs, news) = (properties(wire.olds)?, properties(wire.old_inputs)?, properties(wire.news)?);
+    let (state, old_inputs, news) =
+        (unpack(properties(wire.olds)?), properties(wire.old_inputs)?, properties(wire.news)?);
     let secrets = secrets_of(host, stored(&state, &old_inputs), &news);
     let (ignore_changes, timeout) = (paths(&wire.ignore_changes)?, timeout(wire.timeout));
     let views =
@@ -94,7 +97,7 @@ pub async fn update(host: &Host, wire: pb::UpdateRequest) -> Result<pb::UpdateRe
 }
 
 pub async fn delete(host: &Host, wire: pb::DeleteRequest) -> Result<(), CallError> {
-    let (state, old_inputs) = (properties(wire.properties)?, properties(wire.old_inputs)?);
+    let (state, old_inputs) = (unpack(properties(wire.properties)?), properties(wire.old_inputs)?);
     let secrets = secrets_of(host, stored(&state, &old_inputs), &Properties::default());
     let views =
         Views { address: wire.resource_status_address, token: wire.resource_status_token, stored: wire.old_views };

@@ -27,7 +27,7 @@ pub struct Copies {
     plain: HashSet<u64>,
 }
 
-/// An answer, with the properties in it that come from the cluster.
+/// An answer, with the properties in it that come from the cluster. The state is the first.
 pub trait Markable {
     fn live_properties(&mut self) -> Vec<&mut Properties> {
         Vec::new()

@@ -13,10 +13,13 @@ def test_the_state_has_the_go_providers_shape(plugin, api, namespace):
     resource = plugin.create(deployment(replicas=0))
     live = api.get("Deployment", "web")
     assert resource.id == f"{namespace}/web"
-    ours = {"__wholeInputs", "__cluster"}
+    ours = {"__wholeInputs", "__cluster", "__fields"}
     assert set(resource.outputs) == {*live, "__inputs", "__initialApiVersion", "__fieldManager", *ours}
     assert resource.outputs["__inputs"] == resource.inputs
     assert re.fullmatch("pulumi-kubernetes-[0-9a-f]{8}", resource.outputs["__fieldManager"])
+    assert (
+        "fieldsV1" not in resource.outputs["metadata"]["managedFields"][0] and "f:spec" in resource.outputs["__fields"]
+    )
     owners = [(it["manager"], it["operation"]) for it in resource.outputs["metadata"]["managedFields"]]
     assert ("pulumi-kubernetes", "Update") in owners
     assert set(live["metadata"].get("annotations", {})) <= {"deployment.kubernetes.io/revision"}

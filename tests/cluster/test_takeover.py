@@ -32,6 +32,7 @@ def test_typed_resources(sandbox):
     # The keys of this provider's own, which the Go provider passes over.
     assert any([it.get("outputs", {}).pop("__wholeInputs", None) for it in state])
     assert any([it.get("outputs", {}).pop("__cluster", None) for it in state])
+    assert any([it.get("outputs", {}).pop("__fields", None) for it in state])
     assert shapes(state) == recorded
 
 

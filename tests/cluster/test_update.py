@@ -247,6 +247,7 @@ def test_older_state_opens(plugin, api, shape):
 
     resource = plugin.create(program(a="1"))
     live = {key: value for key, value in resource.outputs.items() if not key.startswith("__")}
+    live["metadata"] = api.get("Secret", "a")["metadata"]
     raw = program(a="1") | {"metadata": resource.inputs["metadata"] | {"resourceVersion": "1"}}
     resource.outputs = {
         "inputs-and-live": {"inputs": resource.inputs, "live": live},
