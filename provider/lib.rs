@@ -48,6 +48,7 @@ pub mod manifest;
 pub mod helm;
 pub mod pod_logs;
 pub mod register;
+pub mod registry;
 
 // Layer 2: libraries.
 pub mod install;

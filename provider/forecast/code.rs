@@ -25,6 +25,7 @@ codes! {
     MissingObject "missing-object" "A Pod needs an object that will not exist.",
     MissingKey "missing-key" "A Pod needs a key that its ConfigMap or Secret will not have.",
     MissingPullSecret "missing-pull-secret" "A pull Secret will not exist.",
+    MissingImage "missing-image" "A registry lacks an image, or has it for other nodes.",
     MissingClass "missing-class" "A priority, runtime or Ingress class will not exist.",
     RemovedObject "removed-object" "The run removes an object that a Pod needs.",
     HookOrder "hook-order" "A hook needs an object that its release creates after it.",

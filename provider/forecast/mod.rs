@@ -7,6 +7,7 @@ mod admission;
 mod amounts;
 mod code;
 mod hooks;
+pub mod images;
 mod outcome;
 mod planned;
 mod planned_cluster;

@@ -54,7 +54,7 @@ impl Rehearsal {
     }
 
     pub async fn conclude(&self, provider: &Provider, secrets: &Redactor, conclusion: Conclusion) -> Judgement {
-        let Conclusion { mut going, outline, has_changes, unmasked } = conclusion;
+        let Conclusion { mut going, outline, has_changes, checks_images, unmasked } = conclusion;
         let Some(review) = provider.review() else { return Judgement::default() };
         let error = if has_changes { silence_of(provider).await } else { None };
         let previewer = provider.previewer().filter(|_| error.is_none());
@@ -73,7 +73,13 @@ impl Rehearsal {
             if outline.is_partial {
                 previewer.end_early();
             }
-            for (urn, forecast) in join_all(previewer.last_looks()).await.into_iter().flatten() {
+            let mut forecasts: Vec<_> = join_all(previewer.last_looks()).await.into_iter().flatten().collect();
+            if checks_images {
+                let images = review.take_images();
+                let found = Box::pin(images.check(previewer.cluster)).await;
+                forecasts.extend(found.into_iter().map(|(urn, it)| (Some(urn.to_string()), it)));
+            }
+            for (urn, forecast) in forecasts {
                 let forecast = forecast.beside(outline.unseen_by(urn.as_deref().unwrap_or_default()));
                 let is_known = forecast.code == Code::NameTaken && review.has(Kind::NameTaken, &forecast.subject);
                 if !is_known && (urn.is_some() || outlasts(previewer, &forecast, going).await) {

@@ -5,6 +5,7 @@
 pub mod calls;
 mod dry_run;
 mod ending;
+pub mod images;
 mod in_use;
 mod reads;
 mod review;

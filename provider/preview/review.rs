@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use futures::{StreamExt, stream};
 use parking_lot::Mutex;
 
-use super::{AT_ONCE, Previewer, Write, WriteKind};
+use super::{AT_ONCE, Previewer, Write, WriteKind, images::Images};
 use crate::{
     cluster::Cluster,
     object::{ObjectRef, annotation::ACCEPT},
@@ -27,6 +27,7 @@ struct Kept {
     accepted: HashMap<ObjectRef, String>,
     /// A `StorageClass`, which may be what lets a claim grow.
     writes_a_class: bool,
+    images: Images,
 }
 
 impl Review {
@@ -47,7 +48,8 @@ impl Review {
         self.0.lock().findings.iter().any(|it| it.is(kind) && it.object.as_ref().is_some_and(|it| it.is_same(object)))
     }
 
-    pub(super) fn see(&self, urn: &Urn, Write { before, object, kind, .. }: &Write<'_>) {
+    pub(super) fn see(&self, urn: &Urn, write @ Write { before, object, kind, .. }: &Write<'_>) {
+        self.0.lock().images.see(urn, write);
         let reference = object.reference();
         if let Some(codes) = object.annotation(ACCEPT) {
             self.0.lock().accepted.insert(reference.clone().unversioned(), codes.to_owned());
@@ -64,6 +66,10 @@ impl Review {
             );
             self.add(Finding::new(Kind::Unchecked, Some(reference), text).of(urn));
         }
+    }
+
+    pub fn take_images(&self) -> Images {
+        std::mem::take(&mut self.0.lock().images)
     }
 
     /// `deleted_first` are URNs.

@@ -84,6 +84,7 @@ pub struct Conclusion {
     pub outline: Outline,
     /// The engine has steps for this provider.
     pub has_changes: bool,
+    pub checks_images: bool,
     /// What the engine has said, for the provider to mask with the secrets that it knows.
     pub unmasked: Vec<Finding>,
 }

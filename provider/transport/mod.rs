@@ -31,7 +31,7 @@ pub use self::pem::{FileError, LONGEST_PATH_SHOWN, Pem, read_file};
 use self::pool::{Lease, Pool};
 use self::response::IdleTimer;
 pub use self::response::Response;
-pub use self::tls::{TlsError, Trust, client_certificate};
+pub use self::tls::{TlsError, Trust, client_certificate, crypto_provider};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 

@@ -58,8 +58,7 @@ impl Trust {
     }
 
     pub fn client_config(&self, certificate: Option<&Arc<CertifiedKey>>) -> Result<ClientConfig, TlsError> {
-        #[expect(deprecated, reason = "ring has no post-quantum key exchange, which no API server requires")]
-        let provider = Arc::new(p521::added_to(ring::default_provider()));
+        let provider = Arc::new(crypto_provider());
         let verifier: Arc<dyn ServerCertVerifier> = match &self.authority {
             _ if self.insecure => Arc::new(Verifier::accepting_all(&provider)),
             Some(authority) => Arc::new(Verifier::new(certificates(&authority.read()?, AUTHORITY)?, &provider)),
@@ -76,6 +75,11 @@ impl Trust {
             None => builder.with_no_client_auth(),
         })
     }
+}
+
+pub fn crypto_provider() -> rustls::crypto::CryptoProvider {
+    #[expect(deprecated, reason = "ring has no post-quantum key exchange, which no API server requires")]
+    p521::added_to(ring::default_provider())
 }
 
 /// A client certificate with its key, both in PEM.

@@ -41,6 +41,9 @@ pub struct Args {
     /// Review a destroy, and not an update
     #[arg(long)]
     destroy: bool,
+    /// Ask the registries whether each new image exists for the nodes' architecture
+    #[arg(long)]
+    check_images: bool,
     /// Fail for a finding of this category, or of a worse one
     #[arg(long, value_name = "CATEGORY", default_value = "outage")]
     fail_on: Line,
@@ -152,7 +155,7 @@ async fn review(arguments: &Args, report: &mut Report) -> Result<(), Error> {
 async fn conclude(
     printed: Printed,
     providers: &mut Providers,
-    Args { destroy, arguments, .. }: &Args,
+    Args { destroy, check_images, arguments, .. }: &Args,
     report: &mut Report,
 ) -> Result<(), Error> {
     let mut steps = match Steps::parse(&printed.output) {
@@ -185,7 +188,7 @@ async fn conclude(
             _ => {}
         }
     }
-    let judgement = providers.judge(steps, &servers).await.map_err(Error::Provider)?;
+    let judgement = providers.judge(steps, &servers, *check_images).await.map_err(Error::Provider)?;
     (report.findings, report.error) = (judgement.findings, judgement.error);
     foreign.map_or(Ok(()), |name| Err(Error::GoProvider(name)))
 }

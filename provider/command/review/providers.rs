@@ -158,7 +158,7 @@ impl Providers {
     }
 
     /// What one provider's deletes take along depends on what all of them delete, so it takes two rounds.
-    pub async fn judge(&mut self, steps: Steps, servers: &[Server]) -> io::Result<Judgement> {
+    pub async fn judge(&mut self, steps: Steps, servers: &[Server], checks_images: bool) -> io::Result<Judgement> {
         let Steps { shares, outline, mut diagnostics, .. } = steps;
         let shares_of =
             |at| shares.iter().zip(servers).filter(move |(_, it)| **it == Server::Process(at)).map(|it| it.0);
@@ -175,6 +175,7 @@ impl Providers {
                 going: going.clone(),
                 outline: outline.clone(),
                 has_changes: shares_of(at).any(|it| it.has_changes),
+                checks_images,
                 unmasked: if masker == Some(at) { mem::take(&mut diagnostics) } else { Vec::new() },
             })))
         });
