@@ -10,7 +10,7 @@ BENCH ?=
 BIN := $(TOOLS)/bin
 SOURCES = git ls-files --cached --others --exclude-standard
 
-.PHONY: build tools test lint demo bench cargo
+.PHONY: build tools test test-oldest lint demo bench cargo
 
 build: cargo
 	cargo build --release --locked
@@ -25,6 +25,13 @@ test: cargo tools
 	cargo test --locked
 	cargo build --locked
 	tools/cluster with tools/run-tests $(WORKERS) $(PYTEST)
+
+# Lifecycle, waits, causes, replacement and a Release, on the oldest Kubernetes that is supported.
+OLDEST_TESTS := create update delete dropped_fields wait_workloads wait_network causes replacement release
+test-oldest:
+	TEST_KUBERNETES=1.29 $(MAKE) tools
+	cargo build --locked
+	TEST_KUBERNETES=1.29 tools/cluster with tools/run-tests $(WORKERS) $(OLDEST_TESTS:%=tests/cluster/test_%.py)
 
 lint: cargo tools
 	cargo fmt --check

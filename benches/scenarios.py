@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 
 from benches.checks import checks
+from benches.commands import large, small
 from benches.helm import chart, releases
 from benches.masking import providers, secrets
 from benches.meter import Bench, Figures
@@ -90,6 +91,15 @@ def objects(bench: Bench) -> Rows:
 
 def scale(bench: Bench) -> Rows:
     return lifecycle(bench, bench.size(5000))
+
+
+def checkpoints(bench: Bench) -> Rows:
+    """A self-managed backend's default, under which the engine writes the whole state at each step."""
+    stack, count = bench.sandbox.stack(), bench.size(300)
+    for step, label in [("create", "a"), ("label update", "b")]:
+        figures = bench.pulumi(stack.program(PROGRAM, manifests=assorted(count, label)), "up")
+        figures.note = f"the state has {stack.checkpoint.stat().st_size / 1e6:.2f} MB"
+        yield f"{count} objects with checkpoints: {step}", figures
 
 
 def grpc(bench: Bench) -> Rows:
@@ -197,6 +207,9 @@ SCENARIOS: dict[str, Callable[[Bench], Rows]] = {
         start,
         one,
         objects,
+        checkpoints,
+        small,
+        large,
         checks,
         review,
         grpc,

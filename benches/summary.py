@@ -133,13 +133,18 @@ def lines(results: Results, go: Results) -> Lines:
             theirs = go.get(name, {}).get(work)
             return wall(theirs).value * times(work) if theirs else None
 
-        return lambda rows: ((work, [wall(it, limit(work)), cpu(it)]) for work, it in rows.items())
+        return lambda rows: (
+            (work, [wall(it, limit(work)), *([cpu(it)] if it.cpu else [])]) for work, it in rows.items()
+        )
 
     one_config_map = each_row(lambda it: [memory(it, 15), cpu(it, 0.02), requests(it, 2)])
     scenarios: dict[str, Callable[[dict[str, Figures]], Lines]] = {
         "start": start,
         "one": one_config_map,
         "objects": objects,
+        "checkpoints": each_row(lambda it: [wall(it)]),
+        "small": beside_go("small", lambda work: 1),
+        "large": beside_go("large", lambda work: 1),
         "checks": checks,
         "review": review,
         "providers": providers,

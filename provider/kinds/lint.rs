@@ -46,6 +46,12 @@ impl UnknownField {
         !is_set && strsim::damerau_levenshtein(&key.to_lowercase(), &nearest.to_lowercase()) <= slips
     }
 
+    /// Whether it is `""` or `[]`, and like no real field. An empty map can mean something, as in a selector.
+    pub fn is_blank(&self, object: &Object) -> bool {
+        let is_empty = |it: &Value| it == "" || it.as_array().is_some_and(Vec::is_empty);
+        self.nearest.is_none() && self.path.get(object.value()).is_some_and(is_empty)
+    }
+
     pub fn is_in_metadata(&self) -> bool {
         PropertyPath::of_keys(&["metadata"]).covers(&self.path)
     }

@@ -12,6 +12,7 @@ use crate::{
     ownership::{
         cluster_identity::{ClusterIdentity, Verdict, by_identity},
         declaration::Stage,
+        packing::unpack,
     },
     preview::Previewer,
     property::Properties,
@@ -37,7 +38,7 @@ pub struct Rehearsal(Vec<(Deletion, Condemned)>);
 impl Rehearsal {
     pub async fn begin(&mut self, provider: &Provider, secrets: &Redactor, deletions: Vec<Deletion>) -> Going {
         let each = deletions.into_iter().map(async |mut deletion| {
-            let state = Properties::from_value(deletion.state.take());
+            let state = unpack(Properties::from_value(deletion.state.take()));
             let condemned =
                 as_call(provider, secrets, &deletion, async |call| condemn(provider, call, &deletion, state).await);
             condemned.await.flatten().map(|it| (deletion, it))

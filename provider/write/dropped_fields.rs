@@ -127,7 +127,8 @@ fn refusal(
         !field.is_in_metadata() && by_chart.as_ref().is_some_and(|its| its.iter().all(|it| it.path != field.path))
     };
     let counts = |it: &&UnknownField| matches!(strictness, Strictness::All) || it.is_near_miss(new) || is_in_chart(it);
-    let fields: Vec<_> = dropped.iter().filter(|it| it.is_added(old, new)).filter(counts).cloned().collect();
+    let fields: Vec<_> =
+        dropped.iter().filter(|it| it.is_added(old, new) && !it.is_blank(new)).filter(counts).cloned().collect();
     let is_crd_stale = fields.iter().any(is_in_chart);
     (!fields.is_empty()).then(|| DroppedFields { object: Box::new(new.reference()), fields, is_crd_stale })
 }
@@ -155,6 +156,8 @@ mod tests {
         for (old, new, strictness, expected) in [
             (None, json!({"stray": 1}), Strictness::All, Some(false)),
             (None, json!({"stray": null}), Strictness::All, None),
+            (None, json!({"stray": ""}), Strictness::All, None),
+            (None, json!({"szie": ""}), Strictness::All, Some(false)),
             (Some(json!({"stray": 1})), json!({"stray": 2}), Strictness::All, None),
             (None, json!({"stray": 1}), chart, None),
             (None, json!({"szie": 1}), chart, Some(false)),

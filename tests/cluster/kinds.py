@@ -278,6 +278,22 @@ CASES = [
 ]
 
 
+#: The minor version from which the server has the field, or lets it change.
+SINCE = {
+    ("apps/v1/StatefulSet", "spec.revisionHistoryLimit"): 33,
+    ("batch/v1/Job", "spec.managedBy"): 32,
+    ("batch/v1/Job", "spec.successPolicy"): 31,
+    ("storage.k8s.io/v1/CSIDriver", "spec.fsGroupPolicy"): 30,
+    ("storage.k8s.io/v1/CSIDriver", "spec.podInfoOnMount"): 30,
+}
+
+
+def on(cluster, kind, changes):
+    """The changes of a case that this version of Kubernetes can show."""
+    cluster.require_kind(kind)
+    return {path: value for path, value in changes.items() if SINCE.get((kind, path), 0) <= cluster.minor}
+
+
 def changed(manifest, path, value):
     manifest = parent = copy.deepcopy(manifest)
     *parents, last = path.split(".")

@@ -42,6 +42,8 @@ def update(module_sandbox):
 
 @pytest.mark.parametrize("name", CASES)
 def test_the_cause_is_named(name, update, module_sandbox):
+    if name == "device-template":
+        module_sandbox.cluster.require_version(34, "devices are behind a feature gate")
     assert isinstance(update[name], RpcFailure)
     [reason] = update[name].partial.reasons
     assert steady(reason, module_sandbox.namespace).splitlines()[1] == f"  cause: {first_cause(name)}"

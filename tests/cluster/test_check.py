@@ -51,6 +51,7 @@ def test_a_removed_api_names_its_successor_and_fails_at_once(sandbox):
 
 
 def test_a_deprecated_api_is_warned_of_unless_that_is_suppressed(sandbox, plugin):
+    sandbox.cluster.require_version(34, "the API was not deprecated before")
     cidr = {"apiVersion": "networking.k8s.io/v1beta1", "kind": "ServiceCIDR", "metadata": {"name": "a"}}
     loud, quiet = plugin.resource(cidr), sandbox.plugin(suppressDeprecationWarnings="true").resource(cidr)
     loud.check(), quiet.check()

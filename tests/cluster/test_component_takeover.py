@@ -56,12 +56,14 @@ def test_a_kustomization(sandbox):
 
 
 def test_a_v3_chart(sandbox):
+    sandbox.cluster.require_version(34, "the recorded chart prints the version")
     taken = take_over(sandbox, "chart-v3")
     taken.assert_recorded_changes()
     assert image(taken, "shop-web") == "localhost/web:2"
 
 
 def test_a_v4_chart(sandbox):
+    sandbox.cluster.require_version(34, "the recorded chart prints the version")
     taken = take_over(sandbox, "chart-v4")
     assert "ConfigMap shop-before" in taken.assert_recorded_changes().warnings("shop")
     assert image(taken, "shop-web") == "localhost/web:2"

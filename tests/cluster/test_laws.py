@@ -12,7 +12,7 @@ import secrets
 
 import pytest
 
-from cluster.kinds import CASES, CLAIM, ONCE, changed
+from cluster.kinds import CASES, CLAIM, ONCE, changed, on
 from harness import ApiError, RpcFailure, eventually, reveal
 from harness.manifests import definition, of_kind
 from harness.webhook import mutate
@@ -266,6 +266,7 @@ def cases():
 @pytest.mark.parametrize("case", list(cases()))
 def test_the_laws_hold(module_sandbox, provider, admitted, case, request):
     chance = random.Random(f"{SEED} {request.node.name.partition('@')[0]}")
+    case = (*case[:2], on(module_sandbox.cluster, case[0], case[2]), *case[3:])
     history = History(module_sandbox, provider, admitted, case, chance)
     try:
         history.assert_laws()

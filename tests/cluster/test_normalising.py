@@ -90,7 +90,7 @@ def without_noise(stored):
 
 
 @pytest.mark.parametrize("base", KINDS, ids=lambda it: it["kind"])
-def test_a_zero_value_is_a_diff_exactly_when_the_server_keeps_it(plugin, api, base):
+def test_a_zero_value_is_a_diff_exactly_when_the_server_keeps_it(cluster, plugin, api, base):
     kind = f"{base['apiVersion']}/{base['kind']}"
     document = api.request("GET", "/openapi/v3" + api.path(kind).partition("/namespaces/")[0])
     schemas = document["components"]["schemas"]
@@ -121,4 +121,6 @@ def test_a_zero_value_is_a_diff_exactly_when_the_server_keeps_it(plugin, api, ba
         if changes(variant, variant):
             wrong.append(("a diff never ends", path))
     assert tried >= 5
-    assert wrong == []
+    # Older servers discard the first behind a feature gate, and do not validate the second in a StatefulSet.
+    otherwise = {"hostUsers", "restartPolicy"} if cluster.minor < 34 else set()
+    assert [it for it in wrong if it[1][-1] not in otherwise] == []

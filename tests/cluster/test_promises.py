@@ -179,6 +179,8 @@ def prepared(module_sandbox):
 
 @pytest.mark.parametrize(("key", "variable", "value", "effect"), SWITCHES, ids=[it[0] or it[1] for it in SWITCHES])
 def test_a_switch_works_by_its_key_and_by_its_variable(prepared, key, variable, value, effect):
+    if effect is is_silent_on_a_deprecated_api:
+        prepared.cluster.require_version(34, "the API was not deprecated before")
     starters = [starter(prepared), *both_ways(prepared, key, variable, value)]
     name = effect.__name__.replace("_", "-")
     seen = [effect(start, prepared.api, f"{name}-{index}") for index, start in enumerate(starters)]

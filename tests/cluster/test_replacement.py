@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from cluster.kinds import CASES, CLAIM, changed, manifest_of
+from cluster.kinds import CASES, CLAIM, changed, manifest_of, on
 from harness import RpcFailure, service
 
 #: The server refuses these, and a replacement would lose an address or devices.
@@ -15,7 +15,7 @@ LEFT_TO_THE_USER = {("v1/Service", "spec.loadBalancerClass"), ("resource.k8s.io/
 def test_a_change_is_a_replacement_exactly_when_the_server_will_not_make_it(
     module_sandbox, shared, kind, body, changes
 ):
-    api = module_sandbox.api
+    api, changes = module_sandbox.api, on(module_sandbox.cluster, kind, changes)
     name = f"{module_sandbox.namespace}-{[case[1] is body for case in CASES].index(True)}"
     base = manifest_of(kind, name, body)
     module_sandbox.delete_later(kind, name)

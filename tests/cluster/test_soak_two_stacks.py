@@ -90,7 +90,7 @@ class Soak:
         assert {place: now.get(place) for place in theirs} == theirs, f"{team.name}: {verb} {arguments}\n{run.output}"
         for host in self.teams:
             assert "deletionTimestamp" not in self.sandbox.api.get("Namespace", host.space)["metadata"], run.output
-        for words in ("has reached another", "is not deleted yet", "is not deleted, because", "has taken it over"):
+        for words in ("has reached another", "is not deleted, because", "has taken it over"):
             self.tally[words] += words in run.output
         return run
 

@@ -214,7 +214,7 @@ def test_wait_for_replaces_the_rule_on_create_and_on_refresh(plugin, api):
     assert resource.outputs["status"]["readyReplicas"] == 1
     assert resource.refresh().init_errors == []
 
-    api.patch("StatefulSet", resource.name, {"spec": {"replicas": 0}})
+    api.patch("StatefulSet", resource.name, {"spec": {"replicas": 0, "minReadySeconds": 0}})
     eventually(lambda: "readyReplicas" not in api.get("StatefulSet", resource.name)["status"])
     assert resource.refresh().init_errors == []
     resource.wait_for_message("jsonpath={.status.readyReplicas}=1 does not hold")

@@ -15,6 +15,7 @@ from harness.paths import ROOT
 from harness.values import Json
 from harness.waiting import eventually
 
+PINNED = 34
 RBAC = "rbac.authorization.k8s.io"
 
 
@@ -33,6 +34,15 @@ class Cluster:
     def minor(self) -> int:
         """34 for Kubernetes 1.34."""
         return int(self.api.request("GET", "/version")["gitVersion"].split(".")[1])
+
+    def require_version(self, minor: int, why: str) -> None:
+        if self.minor < minor:
+            pytest.skip(f"needs Kubernetes 1.{minor}: {why}")
+
+    def require_kind(self, kind: str) -> None:
+        """On the pinned version it skips nothing."""
+        if self.minor < PINNED and ".k8s.io/" in kind and not self.api.serves(kind):
+            self.require_version(PINNED, f"this one lacks {kind}")
 
     def require_local(self, why: str) -> None:
         if self.node == "existing":

@@ -33,7 +33,8 @@ class Sandbox(ExitStack):
 
     def own(self, manifest: Json) -> Any:
         """Applies a cluster-wide object, and deletes it at the end."""
-        self.delete_later(f"{manifest['apiVersion']}/{manifest['kind']}", manifest["metadata"]["name"])
+        self.cluster.require_kind(kind := f"{manifest['apiVersion']}/{manifest['kind']}")
+        self.delete_later(kind, manifest["metadata"]["name"])
         return self.api.apply(manifest)
 
     def delete_later(self, kind: str, name: str) -> None:

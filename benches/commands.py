@@ -1,0 +1,44 @@
+"""Each command that users call, on a program that the differential test's generator draws."""
+
+import subprocess
+from collections.abc import Iterator
+from functools import partial
+
+from benches.meter import Bench, Figures
+from benches.review import timed
+from harness.generated import generate
+from harness.paths import GO_PROVIDER
+
+#: No test uses it, so nothing was tuned to its program.
+SEED = 9001
+
+
+def at_size(bench: Bench, objects: int) -> Iterator[tuple[str, Figures]]:
+    stack = bench.stack()
+
+    def pulumi(step: str, verb: str, edition: int) -> tuple[str, Figures]:
+        generate(bench.sandbox, stack, SEED, edition, objects, charts=objects // 30)
+        return f"{objects} mixed objects: {step}", bench.pulumi(stack, verb)
+
+    def own(*words: str) -> None:
+        env = {name: value for name, value in stack.env.items() if name != "PULUMI_DEBUG_PROVIDERS"}
+        done = subprocess.run([bench.binary, *words], cwd=stack.directory, env=env, capture_output=True, text=True)
+        # 1 is an answer too, such as that something is not ready.
+        assert done.returncode in (0, 1, 3), done.stdout + done.stderr
+
+    yield pulumi("create", "up", 1)
+    yield pulumi("preview of a change", "preview", 2)
+    if bench.binary != GO_PROVIDER:
+        for command in ("review", "explain --stack", "status"):
+            yield f"{objects} mixed objects: {command}", timed(partial(own, *command.split()))
+    yield pulumi("update", "up", 2)
+    yield pulumi("refresh", "refresh", 2)
+    yield pulumi("destroy", "destroy", 2)
+
+
+def small(bench: Bench) -> Iterator[tuple[str, Figures]]:
+    return at_size(bench, bench.size(30))
+
+
+def large(bench: Bench) -> Iterator[tuple[str, Figures]]:
+    return at_size(bench, bench.size(500))
