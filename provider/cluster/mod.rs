@@ -120,9 +120,7 @@ impl Cluster {
     /// A kubeconfig by which another program reaches the same cluster, as the same user.
     pub async fn kubeconfig(&self) -> Result<SecretString, Error> {
         let mut user = self.shared.selection.user.clone();
-        // On Windows Helm reads this from a file. A plugin cannot give it a password.
-        let is_inline = (user.token.is_some() || user.client_key_data.is_some()) && user.username.is_none();
-        if self.shared.client.credentials.needs_broker || (cfg!(windows) && is_inline) {
+        if self.shared.client.credentials.needs_broker {
             let broker = self.shared.broker.get_or_try_init(|| Broker::start(Arc::downgrade(&self.shared))).await;
             let broker = broker.map_err(|error| Error::Credentials(CredentialError::Broker(error.into())))?;
             user = AuthInfo { exec: Some(broker.plugin.clone()), ..kubeconfig::impersonation_of(user) };

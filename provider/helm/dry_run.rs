@@ -68,7 +68,7 @@ impl Helm {
                 .flag("--reuse-values", options.reuse_values)
                 .flag("--reset-values", !options.reuse_values),
         };
-        // Helm cuts the variable at a colon, which a path has on Windows.
+        // Helm cuts the variable at a colon, which the name of the temporary directory can have.
         let run = match history.to_string_lossy().contains(':') {
             true => run.within(scratch.path()).variable("HELM_MEMORY_DRIVER_DATA", Some(HISTORY)),
             false => run.variable("HELM_MEMORY_DRIVER_DATA", Some(&history)),

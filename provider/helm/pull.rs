@@ -182,7 +182,7 @@ impl Helm {
                 let index = json!({"apiVersion": "v1", "entries": {"chart": [
                     {"apiVersion": "v2", "name": "chart", "version": "0.0.0", "urls": [url]},
                 ]}});
-                configuration.write_secret("repository-index.yaml", index.to_string())?;
+                let index = configuration.write_secret("repository-index.yaml", index.to_string())?;
                 let origin =
                     |url: &str| Url::parse(url).map(|url| url.origin().ascii_serialization()).unwrap_or_default();
                 // The login and the certificates of the user's repository go with the archives below it.
@@ -192,8 +192,8 @@ impl Helm {
                 };
                 let known = self.repositories().await.unwrap_or_default().into_iter().find(is_above);
                 let entry = known.unwrap_or(json!({"url": origin(&url)}));
-                privately(pull, &repositories_file(&self.secrets, &configuration, entry, repository)?)
-                    .operand(format!("{ALIAS}/chart"))
+                let file = repositories_file(&self.secrets, &configuration, entry, repository)?;
+                privately(pull, &file, index.parent().unwrap_or(&index)).operand(format!("{ALIAS}/chart"))
             }
             Address::Indexed { entry, name } => {
                 // Credentials cannot be found in a URL that does not parse, so none of it is shown.
@@ -202,9 +202,9 @@ impl Helm {
                 let update = self.command(&["repo", "update"]).await?;
                 let update = update.flag("--fail-on-repo-update-fail", self.is_version_3().await?);
                 let file = repositories_file(&self.secrets, &configuration, entry.clone(), repository)?;
-                let updated = privately(update, &file).explained_on_stdout();
+                let updated = privately(update, &file, configuration.path()).explained_on_stdout();
                 updated.output().await.map_err(|error| unreadable_index(&shown, error))?;
-                privately(pull, &file).operand(format!("{ALIAS}/{name}"))
+                privately(pull, &file, configuration.path()).operand(format!("{ALIAS}/{name}"))
             }
         };
         pull.output().await?;
@@ -212,9 +212,9 @@ impl Helm {
     }
 }
 
-/// Gives Helm this configuration, and its directory as the cache. So no result depends on the machine's indexes.
-fn privately(run: Run, file: &Path) -> Run {
-    run.option("--repository-config", file).option("--repository-cache", file.parent().unwrap_or(file))
+/// Gives Helm this configuration and this cache. So no result depends on the machine's indexes.
+fn privately(run: Run, file: &Path, cache: &Path) -> Run {
+    run.option("--repository-config", file).option("--repository-cache", cache)
 }
 
 /// A configuration in which `entry`, with the options of `repository`, is the only repository.

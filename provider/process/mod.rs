@@ -4,7 +4,6 @@ mod error;
 mod group;
 mod guard;
 pub mod identity;
-#[cfg(unix)]
 mod memory_file;
 pub mod program;
 mod run;

@@ -8,14 +8,13 @@ use std::{
 
 use tempfile::TempDir;
 
-use super::{Error, guard::Guard};
+use super::{Error, guard::Guard, memory_file::MemoryFile};
 
 /// A private directory, removed when it is dropped or the provider dies.
 pub struct Scratch {
     directory: TempDir,
     guard: Option<Guard>,
-    #[cfg(unix)]
-    in_memory: parking_lot::Mutex<Vec<super::memory_file::MemoryFile>>,
+    in_memory: parking_lot::Mutex<Vec<MemoryFile>>,
 }
 
 impl Scratch {
@@ -30,12 +29,7 @@ impl Scratch {
         #[cfg(unix)]
         builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o700));
         let directory = builder.tempdir().map_err(Error::Scratch)?;
-        Ok(Self {
-            guard: Guard::removing(directory.path()),
-            directory,
-            #[cfg(unix)]
-            in_memory: Default::default(),
-        })
+        Ok(Self { guard: Guard::removing(directory.path()), directory, in_memory: Default::default() })
     }
 
     pub fn path(&self) -> &Path {
@@ -55,27 +49,17 @@ impl Scratch {
         Ok(path)
     }
 
-    /// The same for what may hold a credential, which stays in memory, and is for one reader at a time. Windows and
-    /// macOS before 13 have no way for that, and get a file.
+    /// The same for what may hold a credential, which stays in memory, and is for one reader at a time. On Windows the
+    /// path lies outside the directory.
     pub fn write_secret(&self, name: &'static str, content: impl AsRef<[u8]>) -> Result<PathBuf, Error> {
-        #[cfg(unix)]
-        {
-            let path = self.path().join(name);
-            match super::memory_file::MemoryFile::new(&path, content.as_ref()) {
-                Err(error) if cfg!(target_os = "macos") && error.kind() == std::io::ErrorKind::Unsupported => {}
-                file => {
-                    self.in_memory.lock().push(file.map_err(Error::Scratch)?);
-                    return Ok(path);
-                }
-            }
-        }
-        self.write(name, content)
+        let (file, path) = MemoryFile::new(self.path(), name, content.as_ref()).map_err(Error::Scratch)?;
+        self.in_memory.lock().push(file);
+        Ok(path)
     }
 }
 
 impl Drop for Scratch {
     fn drop(&mut self) {
-        #[cfg(unix)]
         self.in_memory.get_mut().clear();
         if fs::remove_dir_all(self.path()).is_ok()
             && let Some(guard) = self.guard.take()

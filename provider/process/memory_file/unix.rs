@@ -1,4 +1,4 @@
-//! A path at which a child program reads what is only in the provider's memory, so that no kill can leave it behind.
+//! A link to a file without a name, or else a named pipe.
 
 use std::{
     fs::{self, File},
@@ -9,11 +9,10 @@ use std::{
     thread,
 };
 
-use rustix::fs::{CWD, Mode, OFlags, mkfifoat};
+use rustix::fs::{Mode, OFlags};
 
 const PRIVATE: Mode = Mode::RUSR.union(Mode::WUSR);
 
-/// It can be read any number of times until this is dropped, by one reader at a time.
 pub enum MemoryFile {
     #[cfg(target_os = "linux")]
     Anonymous {
@@ -25,12 +24,13 @@ pub enum MemoryFile {
 }
 
 impl MemoryFile {
-    pub fn new(path: &Path, content: &[u8]) -> io::Result<Self> {
+    pub fn new(directory: &Path, name: &str, content: &[u8]) -> io::Result<(Self, PathBuf)> {
+        let path = directory.join(name);
         #[cfg(target_os = "linux")]
-        if let Ok(_file) = anonymous(path, content) {
-            return Ok(Self::Anonymous { _file });
+        if let Ok(_file) = anonymous(&path, content) {
+            return Ok((Self::Anonymous { _file }, path));
         }
-        Ok(Self::Pipe { _pipe: Pipe::new(path, content)? })
+        Ok((Self::Pipe { _pipe: Pipe::new(&path, content)? }, path))
     }
 }
 
@@ -66,7 +66,7 @@ pub struct Pipe {
 
 impl Pipe {
     fn new(path: &Path, content: &[u8]) -> io::Result<Self> {
-        mkfifoat(CWD, path, PRIVATE)?;
+        make_pipe(path)?;
         let content = Arc::<[u8]>::from(content);
         let (served, at, next) = (Arc::downgrade(&content), path.to_owned(), path.with_added_extension("next"));
         let pipe = Self { path: path.to_owned(), content: Some(content) };
@@ -74,8 +74,7 @@ impl Pipe {
             while let Ok(mut reader) = File::options().write(true).open(&at) {
                 let Some(content) = served.upgrade() else { return };
                 // The next reader gets a pipe of its own, or else this one might never see an end.
-                if mkfifoat(CWD, &next, PRIVATE).map_err(io::Error::from).and_then(|()| fs::rename(&next, &at)).is_err()
-                {
+                if make_pipe(&next).and_then(|()| fs::rename(&next, &at)).is_err() {
                     fs::remove_file(&at).ok();
                 }
                 reader.write_all(&content).ok();
@@ -94,6 +93,17 @@ impl Drop for Pipe {
     }
 }
 
+#[cfg(not(target_os = "macos"))]
+fn make_pipe(path: &Path) -> io::Result<()> {
+    Ok(rustix::fs::mkfifoat(rustix::fs::CWD, path, PRIVATE)?)
+}
+
+/// `mkfifoat` came only with macOS 13.
+#[cfg(target_os = "macos")]
+fn make_pipe(path: &Path) -> io::Result<()> {
+    interprocess::os::unix::fifo_file::create_fifo(path, PRIVATE.bits())
+}
+
 #[cfg(test)]
 mod tests {
     use std::process::Command;
@@ -103,8 +113,9 @@ mod tests {
     #[test]
     fn a_child_reads_it_again_and_again_and_no_file_has_it() {
         let (directory, content) = (tempfile::tempdir().unwrap(), "hunter2\n".repeat(20_000));
-        let [best, pipe] = ["best", "pipe"].map(|name| directory.path().join(name));
-        let held = (MemoryFile::new(&best, content.as_bytes()).unwrap(), Pipe::new(&pipe, content.as_bytes()).unwrap());
+        let (file, best) = MemoryFile::new(directory.path(), "best", content.as_bytes()).unwrap();
+        let pipe = directory.path().join("pipe");
+        let held = (file, Pipe::new(&pipe, content.as_bytes()).unwrap());
         for path in [&best, &pipe] {
             assert!(Command::new("cat").args([path; 20]).output().unwrap().stdout == content.repeat(20).as_bytes());
             assert!(!fs::symlink_metadata(path).unwrap().is_file());
