@@ -14,6 +14,7 @@ mod history;
 mod import;
 mod moving;
 mod next;
+mod old_side;
 mod preview;
 mod read;
 mod rehearsal;

@@ -120,13 +120,13 @@ async fn render(next: &Next<'_>, coming_apis: Vec<String>) -> Result<Preview, Er
         next.render().await?.into()
     };
     let mut preview =
-        Preview { old, has_base: next.history.latest().is_some(), new, again: None, blind: None, old_sources: None };
+        Preview { old, has_base: next.history.latest().is_some(), new, again: None, blind: None, old_blind: None };
     if preview.has_base && preview.has_changes() {
         if may_be_random(&next.chart, &next.values)? {
             preview.again = Some(next.render().await?.into());
         }
         preview.blind = next.render_blind().await.map(Contents::from);
-        preview.old_sources = next.history.sources(next.may_look_up(), || next.chart.contents_of_files())?;
+        preview.old_blind = Box::pin(super::old_side::blind(next)).await?;
     }
     Ok(preview)
 }

@@ -1,5 +1,6 @@
 //! Helm's data: the record of a revision, its hooks and objects, and what changes from one revision to the next.
 
+pub mod blind;
 pub mod crd_upgrade;
 pub mod drift;
 pub mod history;

@@ -1,12 +1,7 @@
 //! The text of a Release's preview.
 
-use super::{Wording, changes, hook, label, record::Record, summary};
-use crate::{
-    lifecycle::ChangeKind,
-    object::Object,
-    secrets::{Redactor, lookup::Sources},
-    terminal::one_line,
-};
+use super::{Wording, blind::Blind, changes, hook, label, record::Record, summary};
+use crate::{lifecycle::ChangeKind, object::Object, secrets::Redactor, terminal::one_line};
 
 /// The objects and the hooks of a revision.
 #[derive(Default)]
@@ -24,8 +19,8 @@ pub struct Preview {
     pub again: Option<Contents>,
     /// A rendering without the cluster, where the chart may read it.
     pub blind: Option<Contents>,
-    /// What the base was rendered from, where it may have read a Secret.
-    pub old_sources: Option<Sources>,
+    /// The same of the base, where it may have read a Secret.
+    pub old_blind: Option<Blind>,
 }
 
 impl From<Record> for Contents {
@@ -45,12 +40,14 @@ impl Preview {
         let Self { old, new, .. } = self;
         let mut wording =
             Wording::new(secrets, [&old.objects, &old.hooks, &new.objects, &new.hooks].into_iter().flatten());
-        if let Some(blind) = &self.blind {
-            wording.hide_looked_up(new.objects.iter().chain(&new.hooks), blind.objects.iter().chain(&blind.hooks));
-        }
-        if let Some(sources) = &self.old_sources {
-            wording.hide_unexplained(old.objects.iter().chain(&old.hooks), sources);
-        }
+        let new_blind = self.blind.as_ref().map(|rendering| {
+            let mut blind = Blind::default();
+            blind.add_rendering(rendering.objects.iter().chain(&rendering.hooks));
+            blind
+        });
+        wording.looked_up = [(old, &self.old_blind), (new, &new_blind)].map(|(side, blind)| {
+            blind.as_ref().map(|it| it.looked_up(side.objects.iter().chain(&side.hooks))).unwrap_or_default()
+        });
         wording
     }
 

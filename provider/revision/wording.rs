@@ -6,10 +6,9 @@ use serde_json::Value;
 
 use super::FieldChange;
 use crate::{
-    kinds::normalize::comparable,
     object::Object,
     property::{Secrets, value},
-    secrets::{Redactor, fields, lookup::Sources},
+    secrets::{Redactor, fields},
     terminal::{one_line, shortened, some_lines},
 };
 
@@ -24,7 +23,8 @@ const SHORTEST_HASH: usize = 32;
 /// A value that holds a secret is left out whole, since a cut or a split would keep the rest from being masked.
 pub struct Wording {
     secrets: Redactor,
-    looked_up: HashSet<String>,
+    /// The texts of the old side, and of the new, that may come from anyone's Secret.
+    pub(super) looked_up: [HashSet<String>; 2],
     /// What is a credential by its name.
     named: HashSet<String>,
 }
@@ -43,37 +43,7 @@ impl Wording {
                 named.extend(fields::is_credential(name, text).then(|| text.to_owned()));
             });
         }
-        Self { secrets, looked_up: HashSet::new(), named }
-    }
-
-    /// Hides each text that a chart has only when it can read the cluster, since it may come from anyone's Secret.
-    pub fn hide_looked_up<'a>(
-        &mut self,
-        objects: impl IntoIterator<Item = &'a Object>,
-        blind: impl IntoIterator<Item = &'a Object>,
-    ) {
-        for object in objects {
-            each_text(comparable(object.clone()).value(), &mut |text| _ = self.looked_up.insert(text.to_owned()));
-        }
-        for object in blind {
-            each_text(comparable(object.clone()).value(), &mut |text| _ = self.looked_up.remove(text));
-        }
-    }
-
-    /// The same for a revision that cannot be rendered again: it hides each text that its sources do not explain.
-    pub fn hide_unexplained<'a>(&mut self, objects: impl IntoIterator<Item = &'a Object>, sources: &Sources) {
-        for object in objects {
-            fields::each(comparable(object.clone()).value(), &mut |_, text| {
-                // A hash is hidden as that.
-                self.looked_up.extend((!sources.explain(text) && !is_hash(text)).then(|| text.to_owned()));
-            });
-        }
-    }
-
-    fn is_looked_up(&self, value: &Value) -> bool {
-        let mut found = false;
-        value::each_scalar(value, &mut |_, text| found |= self.looked_up.contains(text));
-        found
+        Self { secrets, looked_up: Default::default(), named }
     }
 
     /// Hides each of a chart's values that is marked, however short it is.
@@ -96,10 +66,13 @@ impl Wording {
     pub fn field(&self, field: &FieldChange) -> String {
         let path = one_line(&field.path.to_string());
         let is_secret = field.is_secret || field.old.iter().chain(&field.new).any(|it| self.holds_secret(it));
-        let is_hidden = is_secret || field.old.iter().chain(&field.new).any(|it| self.is_looked_up(it));
+        let [was_looked_up, is_looked_up] = [(&field.old, &self.looked_up[0]), (&field.new, &self.looked_up[1])]
+            .map(|(value, texts)| value.as_ref().is_some_and(|it| holds_any(it, texts)));
         let mask = if is_secret { MASK } else { LOOKED_UP };
+        let unless = |is_hidden: bool| move |value: &Value| if is_hidden { mask.to_owned() } else { shown(value) };
         // What replaces a secret, or gives way to one, is likely to be one too.
-        let shown = |value: &Value| if is_hidden { mask.to_owned() } else { shown(value) };
+        let is_hidden = is_secret || is_looked_up || was_looked_up;
+        let (old_shown, new_shown) = (unless(is_hidden), unless(is_secret || is_looked_up));
         match (&field.old, &field.new) {
             (None, _) if field.is_random => format!("    + {path}: [random]"),
             _ if field.is_random => format!("    ~ {path}: [random], which is new at each upgrade"),
@@ -108,9 +81,9 @@ impl Wording {
             {
                 format!("    ~ {path}:{}", changed_lines(old, new))
             }
-            (Some(old), Some(new)) => format!("    ~ {path}: {} => {}", shown(old), shown(new)),
-            (None, Some(new)) => format!("    + {path}: {}", shown(new)),
-            (old, None) => format!("    - {path}: {}", old.as_ref().map(shown).unwrap_or_default()),
+            (Some(old), Some(new)) => format!("    ~ {path}: {} => {}", old_shown(old), new_shown(new)),
+            (None, Some(new)) => format!("    + {path}: {}", new_shown(new)),
+            (old, None) => format!("    - {path}: {}", old.as_ref().map(old_shown).unwrap_or_default()),
         }
     }
 
@@ -127,13 +100,11 @@ impl Wording {
     }
 }
 
-fn each_text(value: &Value, visit: &mut impl FnMut(&str)) {
-    match value {
-        Value::String(text) => visit(text),
-        Value::Array(items) => items.iter().for_each(|item| each_text(item, visit)),
-        Value::Object(map) => map.values().for_each(|item| each_text(item, visit)),
-        _ => {}
-    }
+/// A hash is hidden as that.
+fn holds_any(value: &Value, texts: &HashSet<String>) -> bool {
+    let mut found = false;
+    value::each_scalar(value, &mut |_, text| found |= texts.contains(text) && !is_hash(text));
+    found
 }
 
 fn shown(value: &Value) -> String {

@@ -37,17 +37,12 @@ impl Sources {
         }
     }
 
-    /// For a part of the chart that is not at hand.
-    pub fn add_unknown(&mut self) {
-        self.reads_secrets = true;
-    }
-
     pub fn may_read_secrets(&self) -> bool {
         self.reads_secrets
     }
 
     /// Whether the text can have been put together from these alone.
-    pub fn explain(&self, text: &str) -> bool {
+    fn explain(&self, text: &str) -> bool {
         let has_all = |text: &str| {
             let is_count =
                 |word: &str| word.trim_start_matches('v').parse::<u16>().is_ok() && word.len() <= LONGEST_COUNT;
@@ -62,7 +57,7 @@ fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// It may, unless each `lookup` spells out another kind.
-fn may_read_secrets(source: &str) -> bool {
+pub fn may_read_secrets(source: &str) -> bool {
     let mut actions = source.split("{{").skip(1).map(|rest| rest.split("}}").next().unwrap_or(rest));
     actions.any(|action| {
         action.split("lookup").skip(1).filter(|it| it.starts_with(char::is_whitespace)).any(|arguments| {

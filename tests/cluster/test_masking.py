@@ -225,6 +225,32 @@ def test_the_preview_of_a_release_hides_what_it_no_longer_looks_up(sandbox, plug
     assert "battery" not in said and "- data.gone: [looked up]" in said and "data.mode: slow => fast" in said
 
 
+@BOTH_HELMS
+@pytest.mark.parametrize("place", ["chart", "subchart"])
+@pytest.mark.parametrize(
+    "found", [f"{LOOKUP} | dig `data` `key` ``", f"{LOOKUP}.data.key"], ids=["optional", "required"]
+)
+def test_an_old_looked_up_value_is_hidden_although_the_chart_has_its_words(sandbox, api, helm, found, place):
+    def write(**data):
+        kept = config_map("kept", user="walrus", length=f"{{{{ {found} | len }}}}")
+        objects, mode = [config_map(**data), kept], config_map("mode", mode="{{ .Values.mode }}")
+        chart = write_chart(sandbox.directory / "chart", [mode, *objects] if place == "chart" else [mode])
+        if place == "subchart":
+            write_chart(chart / "charts/db", objects, name="db")
+
+    api.apply(of_kind("v1/Secret", "foreign", stringData={"key": "walrus"}))
+    write(copy=f"{{{{ {found} | b64dec }}}}", gone=f"{{{{ {found} | b64dec }}}}-db")
+    inputs = {"name": "shop", "chart": "./chart"}
+    shop = sandbox.plugin(env=helm).create(inputs | {"values": {"mode": "slow"}}, "shop", RELEASE)
+    shop.update(inputs | {"values": {"mode": "steady"}})
+    write(copy="none")
+    shop.preview(inputs | {"values": {"mode": "fast"}})
+    said = "\n".join(message.text for message in shop.messages)
+    assert "walrus" not in said and "data.copy: [looked up] => " in said and "- data.gone: [looked up]" in said
+    if "dig" in found:
+        assert "data.copy: [looked up] => none" in said and "data.mode: steady => fast" in said
+
+
 def test_the_credentials_of_a_v3_chart_are_marked_by_their_names(sandbox, stack):
     data = {"login": "app/{{ .Values.auth.password }}", "pin": "{{ .Values.pin }}", "mode": "{{ .Values.mode }}"}
     chart = write_chart(sandbox.directory / "chart", config_map(**data))
