@@ -2,7 +2,7 @@
 
 import base64
 import os
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 
@@ -54,20 +54,36 @@ def providers(bench: Bench) -> Iterator[tuple[str, Figures]]:
         data = {"key": secret(base64.b64encode(os.urandom(1536)).decode())}
         plugin.create({"apiVersion": "v1", "kind": "Secret", "stringData": data}, "key")
 
+    def warn(plugin: Plugin) -> None:
+        """Text is masked with the secrets of all, so those have to be collected."""
+        metadata_with_warning = {"name": "settings", "annotations": {"pulumi.com/autonamed": "true"}}
+        plugin.resource(config_map() | {"metadata": metadata_with_warning}).check()
+
+    def create_and_warn(plugin: Plugin) -> None:
+        create_secret(plugin)
+        warn(plugin)
+
+    def start(running: ExitStack, count: int, work: Callable[[Plugin], None]) -> list[Plugin]:
+        plugins = [running.enter_context(bench.provider())[0] for _ in range(count)]
+        for plugin in plugins:
+            plugin.beside(plugins[0])
+        # They take turns, so that every call finds news from all the others.
+        with ThreadPoolExecutor(4) as pool:
+            list(pool.map(work, plugins * 10))
+        return plugins
+
     for count in (bench.size(4), bench.size(40)):
         with ExitStack() as running:
-            plugins = [running.enter_context(bench.provider())[0] for _ in range(count)]
-            for plugin in plugins:
-                plugin.beside(plugins[0])
-            # They take turns, so that every call finds news from all the others.
-            with ThreadPoolExecutor(4) as pool:
-                list(pool.map(create_secret, plugins * 10))
+            plugins = start(running, count, create_secret)
             quiet = so_far(plugins)
-            # Text is masked with the secrets of all, so now each fetches them.
             for plugin in plugins:
-                metadata_with_warning = {"name": "settings", "annotations": {"pulumi.com/autonamed": "true"}}
-                plugin.resource(config_map() | {"metadata": metadata_with_warning}).check()
+                warn(plugin)
             assert len(plugins[0].messages) >= count
             warned = so_far(plugins)
+        with ExitStack() as running:
+            plugins = start(running, count, create_and_warn)
+            assert len(plugins[0].messages) >= 10 * count
+            talkative = so_far(plugins)
         yield f"{count} providers with ten Secrets of 2 KB each", quiet
         yield f"{count} providers with those and a warning each", warned
+        yield f"{count} providers with a warning after each of those", talkative

@@ -103,8 +103,8 @@ def start(rows: dict[str, Figures]) -> Lines:
 
 
 def providers(rows: dict[str, Figures]) -> Lines:
-    few, few_warned, many, many_warned = rows.items()
-    for (work, large), (base, small) in [(many, few), (many_warned, few_warned)]:
+    cases = list(rows.items())
+    for (base, small), (work, large) in zip(cases, cases[len(cases) // 2 :], strict=False):
         times = Measure(cpu(large).value / cpu(small).value, f"× the CPU of {base.split()[0]}", 12)
         yield work, [times, memory(large, 25)]
 

@@ -61,5 +61,5 @@ async fn credential(shared: Weak<Shared>) -> Option<String> {
 /// The other end: the ExecCredential of the provider that started Helm.
 pub async fn ask(environment: &Environment) -> io::Result<String> {
     let address = environment.get(VARIABLE).and_then(|value| value.parse::<Address>().ok());
-    address.ok_or_else(|| io::Error::other("this subcommand is only for a Helm that the provider runs"))?.ask(0).await
+    address.ok_or_else(|| io::Error::other("this subcommand is only for a Helm that the provider runs"))?.ask(&[]).await
 }

@@ -27,7 +27,7 @@ const LOCK: &str = "lock";
 /// An empty file, which gets the second name when a process has lost an entry. That takes no room on a full disk.
 const WHOLE: &str = "whole";
 const BROKEN: &str = "broken";
-/// An empty file, which every process gets once any of them has offered a secret that could pass for a count.
+/// It grows by a byte in every process when any of them offers a secret that could pass for a count.
 const HAS_SHORT: &str = "has-short-secrets";
 
 #[derive(Serialize, Deserialize)]
@@ -77,7 +77,9 @@ impl Journal {
     }
 
     fn create(prefix: String) -> io::Result<Self> {
-        let directory = Scratch::named(&prefix).map_err(io::Error::other)?;
+        // The names then sort by age.
+        let directory = Scratch::named(&format!("{prefix}{}-", jiff::Timestamp::now().as_millisecond()))
+            .map_err(io::Error::other)?;
         let own = directory.path().to_owned();
         let file = File::create(own.join(ENTRIES))?;
         fs::create_dir(own.join(PEERS))?;
@@ -105,7 +107,7 @@ impl Journal {
                 }
             }
             if other.join(HAS_SHORT).exists() {
-                File::create(own.join(HAS_SHORT))?;
+                note_short_secret(&own)?;
             }
             if other.join(BROKEN).exists() && own.join(WHOLE).exists() {
                 fs::rename(own.join(WHOLE), own.join(BROKEN))?;
@@ -158,14 +160,15 @@ impl Directories {
         break_all(&self.prefix);
     }
 
-    pub fn has_short_secrets(&self) -> bool {
-        self.own.join(HAS_SHORT).exists()
+    /// It is 0 without any, and changes with each.
+    pub fn short_secrets(&self) -> u64 {
+        fs::metadata(self.own.join(HAS_SHORT)).map_or(0, |it| it.len())
     }
 
-    pub fn tell_of_short_secrets(&self) -> io::Result<()> {
+    pub fn tell_of_short_secret(&self) -> io::Result<()> {
         // Its own comes first, where a process that is starting will find it. Another may end at any moment.
-        File::create(self.own.join(HAS_SHORT))?;
-        self.living_but(|_| false)?.iter().for_each(|other| drop(File::create(other.join(HAS_SHORT))));
+        note_short_secret(&self.own)?;
+        self.living_but(|_| false)?.iter().for_each(|other| drop(note_short_secret(other)));
         Ok(())
     }
 
@@ -185,6 +188,10 @@ impl Directories {
         let paths = of_run.map(|name| own.with_file_name(name));
         Ok(paths.filter(|path| path != own && has_owner_of(path, own) && is_held(path)).collect())
     }
+}
+
+fn note_short_secret(directory: &Path) -> io::Result<()> {
+    File::options().append(true).create(true).open(directory.join(HAS_SHORT))?.write_all(b".")
 }
 
 /// Tells the processes of the run that they cannot know all that it declares.

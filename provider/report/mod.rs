@@ -8,7 +8,13 @@ pub use exit::Shown;
 use parking_lot::{Mutex, MutexGuard};
 use tokio::sync::mpsc;
 
-use crate::{object::ObjectRef, property::value::UNKNOWN, review::Finding, secrets::Redactor, terminal};
+use crate::{
+    object::ObjectRef,
+    property::value::UNKNOWN,
+    review::Finding,
+    secrets::{Outgoing, Redactor},
+    terminal,
+};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum LogLevel {
@@ -35,6 +41,10 @@ pub struct Queued {
 }
 
 impl Queued {
+    pub fn outgoing(&self) -> Outgoing {
+        Outgoing::texts([&self.text])
+    }
+
     pub fn shown(self, secrets: &Redactor) -> LogEntry {
         LogEntry { level: self.level, text: Shown::message(self.text, secrets), ephemeral: self.ephemeral }
     }

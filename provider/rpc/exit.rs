@@ -10,7 +10,7 @@ use super::pb;
 use crate::{
     lifecycle::{self, Failure},
     report::{LogEntry, LogLevel, Shown},
-    secrets::Redactor,
+    secrets::{Outgoing, Redactor},
 };
 
 /// How a call fails. Its text is masked when it becomes a [`Status`].
@@ -33,6 +33,13 @@ impl CallError {
 
     pub fn invalid(text: impl Display) -> Self {
         Self::new(Code::InvalidArgument, text)
+    }
+
+    pub fn outgoing(&self) -> Outgoing {
+        match &self.failure {
+            Failure::Plain(message) => Outgoing::texts([message]),
+            Failure::Partial(partial) => Outgoing::texts(&partial.reasons),
+        }
     }
 
     pub fn into_status(self, secrets: &Redactor) -> Status {

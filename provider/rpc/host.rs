@@ -26,7 +26,7 @@ use crate::{
     property::Urn,
     provider::Provider,
     report::{Queued, Reporter},
-    secrets::{Copies, Markable, Redactor},
+    secrets::{Copies, Markable, Outgoing, Redactor},
 };
 
 /// What the engine allows for the Cancel that ends a run. For that of a Ctrl-C it allows 30 s.
@@ -153,9 +153,9 @@ impl Host {
 
     /// For just before something leaves that could hold a secret of another provider. Only a log is held back if
     /// those cannot be had, which the wait that reads it sees to.
-    pub async fn fetch_secrets(&self) {
+    pub async fn fetch_secrets(&self, outgoing: impl FnOnce() -> Outgoing) {
         if let Ok(provider) = self.provider() {
-            provider.register.shared_secrets.fetch().await.ok();
+            provider.register.shared_secrets.fetch(outgoing).await.ok();
         }
     }
 
@@ -201,7 +201,7 @@ impl Host {
                 })
             });
             if may_hold_copies(&mut answer) {
-                self.fetch_secrets().await;
+                self.fetch_secrets(|| copies.outgoing(&mut answer)).await;
             }
             let mut answer = copies.mark(answer);
             let state = match &mut answer {
@@ -225,7 +225,7 @@ impl Host {
                     Err(_) => return,
                 },
             };
-            self.fetch_secrets().await;
+            self.fetch_secrets(|| message.outgoing()).await;
             let message = message.shown(&self.secrets);
             tracing::debug!(urn, level = ?message.level, ephemeral = message.ephemeral, "message");
             let engine = self.current().engine.clone();

@@ -51,7 +51,10 @@ pub async fn check(host: &Host, wire: pb::CheckRequest) -> Result<pb::CheckRespo
     let request = CheckRequest { olds, news, random_seed: wire.random_seed, autonaming };
     let checked = dispatch!(check, host, wire.urn, secrets, request);
     if !checked.failures.is_empty() {
-        host.fetch_secrets().await;
+        host.fetch_secrets(|| {
+            secrets::Outgoing::texts(checked.failures.iter().flat_map(|it| [&it.property, &it.reason]))
+        })
+        .await;
     }
     Ok(check_response(host, checked))
 }

@@ -14,12 +14,13 @@ use crate::{
     environment::Environment,
     object::json,
     policy::review::{self, Rehearsal},
-    property::Properties,
+    property::{Properties, value},
     report::{Shown, masked},
     review::{
         assignment::has_inputs,
         messages::{Fit, Going, Identity, Judgement, Likeness, Question},
     },
+    secrets::Outgoing,
 };
 
 /// What the engine has told of the provider itself.
@@ -64,7 +65,12 @@ async fn reply(host: &Host, environment: &Environment, question: Question, rehea
         (Question::Deletes(all), Some(provider)) => json!(rehearsal.begin(provider, &host.secrets, all).await),
         (Question::Judge(conclusion), Some(provider)) => {
             let Judgement { findings, error } = rehearsal.conclude(provider, &host.secrets, *conclusion).await;
-            host.fetch_secrets().await;
+            let outgoing = || {
+                let mut texts = Vec::new();
+                value::each_scalar(&json!([findings, error]), &mut |_, text| texts.push(text.to_owned()));
+                Outgoing::texts(texts)
+            };
+            host.fetch_secrets(outgoing).await;
             json!(Judgement {
                 findings: findings.into_iter().map(|it| masked(it, &host.secrets)).collect(),
                 error: error.map(|it| Shown::error(it, &host.secrets).into()),

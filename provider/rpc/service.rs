@@ -36,8 +36,8 @@ impl Service {
     /// Logs a call by its name and outcome alone, since requests and answers hold secrets.
     async fn traced<T>(&self, method: &'static str, call: impl Future<Output = Result<T, CallError>>) -> Reply<T> {
         let result = call.instrument(tracing::debug_span!("call", method)).await;
-        if result.is_err() {
-            self.host.fetch_secrets().await;
+        if let Err(error) = &result {
+            self.host.fetch_secrets(|| error.outgoing()).await;
         }
         let result = result.map_err(|error| error.into_status(&self.host.secrets));
         tracing::debug!(method, code = ?result.as_ref().map_or_else(Status::code, |_| tonic::Code::Ok), "answered");

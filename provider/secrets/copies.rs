@@ -10,7 +10,7 @@ use std::{
 
 use serde_json::Value;
 
-use super::{Redactor, fields};
+use super::{Outgoing, Redactor, fields};
 use crate::{
     lifecycle::{Checked, Created, Diff, Failure, Found},
     object::json::text,
@@ -76,25 +76,51 @@ impl Copies {
         if let Some(inputs) = answer.as_mut().ok().and_then(T::checked_inputs).filter(|_| self.secrets.has_inferred()) {
             fields::mark_in(&mut inputs.0, &mut |name, text| self.secrets.is_inferred(name, text));
         }
-        let live = match &mut answer {
-            Ok(answer) => answer.live_properties(),
-            Err(Failure::Partial(partial)) => [&mut partial.state].into_iter().chain(&mut partial.inputs).collect(),
-            Err(Failure::Plain(_)) => Vec::new(),
-        };
-        for properties in live {
+        for properties in live(&mut answer) {
             let object = identity(properties);
             if object.is_some() {
                 // Another stack's secrets are known only by their names.
                 fields::mark_in(&mut properties.0, &mut |name, text| self.is_others_credential(name, text));
             }
             match object {
-                _ if self.secrets.is_empty() => {}
+                _ if self.secrets.is_empty() && !self.secrets.has_fields() => {}
                 Some(object) => properties.0.iter_mut().for_each(|(top, item)| self.mark_top(&object, top, item)),
                 // Of a Release, only the values can hold one.
                 None => properties.0.get_mut("values").into_iter().for_each(|values| self.mark_in("", "", values)),
             }
         }
         answer
+    }
+
+    /// All that [`Self::mark`] would look for secrets in.
+    pub fn outgoing<T: Markable>(&self, answer: &mut Result<T, Failure>) -> Outgoing {
+        let mut outgoing = Outgoing::default();
+        for properties in live(answer) {
+            let object = identity(properties);
+            let inputs = properties.get(INPUTS).and_then(Value::as_object).into_iter().flatten();
+            let tops = properties.0.iter().filter(|(top, _)| *top != INPUTS).chain(inputs);
+            for (top, item) in tops.filter(|(top, _)| object.is_some() || *top == "values") {
+                self.collect(&format!("{} {top}", object.as_deref().unwrap_or_default()), top, item, &mut outgoing);
+            }
+        }
+        outgoing
+    }
+
+    fn collect(&self, place: &str, key: &str, live: &Value, outgoing: &mut Outgoing) {
+        match live {
+            whole if value::is_secret(whole) || value::is_unknown(whole) => {}
+            Value::Array(items) => items.iter().for_each(|item| self.collect(place, key, item, outgoing)),
+            Value::Object(map) => map.iter().for_each(|(key, item)| {
+                outgoing.texts.extend((!self.plain.contains(&hash(key))).then(|| key.clone()));
+                self.collect(place, key, item, outgoing);
+            }),
+            scalar => value::each_scalar(scalar, &mut |_, text| {
+                if !self.plain.contains(&hash(text)) {
+                    outgoing.texts.insert(text.to_owned());
+                    outgoing.fields.insert(field(place, key, text));
+                }
+            }),
+        }
     }
 
     fn is_others_credential(&self, name: &str, text: &str) -> bool {
@@ -159,6 +185,14 @@ impl Copies {
             is_plain &= self.plain.contains(&hash(text)) || !self.secrets.is_copied_in(text)
         });
         is_plain
+    }
+}
+
+fn live<T: Markable>(answer: &mut Result<T, Failure>) -> Vec<&mut Properties> {
+    match answer {
+        Ok(answer) => answer.live_properties(),
+        Err(Failure::Partial(partial)) => [&mut partial.state].into_iter().chain(&mut partial.inputs).collect(),
+        Err(Failure::Plain(_)) => Vec::new(),
     }
 }
 

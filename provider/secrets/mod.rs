@@ -11,7 +11,7 @@ mod url;
 pub use self::url::learn_url;
 pub use copies::{Copies, Markable};
 pub use kubeconfig::learn_kubeconfig;
-pub use redactor::{Redactor, is_credential_name};
+pub use redactor::{Outgoing, Redactor, is_credential_name};
 use serde_json::{Map, Value};
 pub use shapes::names_credential;
 

@@ -34,6 +34,7 @@ use crate::{
     pod_logs::{self, Saved},
     readiness::{self, Conclusion, Definition, End, Goal, Machine, Notice, Until},
     register::{SharedSecrets, Unheard},
+    secrets::Outgoing,
     settings::WaitSettings,
 };
 
@@ -192,7 +193,10 @@ impl Waiter {
         if logs.is_empty() {
             return;
         }
-        let fetched = tokio::time::timeout(budget, shared.fetch()).await.unwrap_or(Err(Unheard));
+        let texts =
+            logs.iter().filter_map(|log| if let Excerpt::Lines(lines) = log { Some(lines.join("\n")) } else { None });
+        let outgoing = Outgoing::texts(texts);
+        let fetched = tokio::time::timeout(budget, shared.fetch(|| outgoing)).await.unwrap_or(Err(Unheard));
         for log in logs {
             match (&fetched, &mut *log) {
                 (Ok(()), Excerpt::Lines(lines)) => {

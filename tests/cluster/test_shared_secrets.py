@@ -55,6 +55,24 @@ def test_a_provider_that_has_ended_without_secrets_costs_no_log(sandbox, plugin)
     assert f"I saw {LATE}" in shown_by(leaky, background(leaky.create))
 
 
+def test_every_provider_masks_the_secrets_of_every_other_even_when_the_oldest_has_gone(sandbox, plugin):
+    plugins = [plugin, *(sandbox.plugin().beside(plugin) for _ in range(3))]
+    words = ["marmalade", "porcupine", "artichoke", "trombonist"]
+    for each, word in zip(plugins, words, strict=True):
+        each.resource(config_map(word=secret(word))).check()
+
+    def refusal(each):
+        with pytest.raises(RpcFailure) as failure:
+            each.resource(config_map(**{"_".join(words) + "!": "a"})).create()
+        return failure.value.text
+
+    for each in plugins:
+        assert "[secret]_[secret]_[secret]_[secret]" in refusal(each)
+    late = sandbox.plugin().beside(plugin)
+    plugin.process.kill()
+    assert "_[secret]_[secret]_[secret]" in refusal(late)
+
+
 def test_a_copy_of_a_secret_that_another_provider_meets_during_the_wait_is_marked(sandbox, plugin, api):
     other, manifest = sandbox.plugin().beside(plugin), config_map("awaited")
     manifest["metadata"]["annotations"] = {"pulumi.com/waitFor": "jsonpath={.data.copy}"}

@@ -7,13 +7,11 @@ use std::{
     time::Duration,
 };
 
-use base64::{Engine, engine::general_purpose::STANDARD};
-use tokio::time::{self, Instant};
+use tokio::time::Instant;
 
-use super::Unheard;
+use super::request::Request;
 use crate::{secrets::Redactor, transport::loopback::Address};
 
-const TIMEOUT: Duration = Duration::from_secs(5);
 /// How long a failure stands, so that a process that hangs does not hold up every message.
 const HOLD: Duration = Duration::from_secs(30);
 
@@ -34,7 +32,7 @@ impl Peer {
         (&self.file).take(u64::MAX).read_to_string(&mut self.notice).map(drop)
     }
 
-    fn offered(&self) -> usize {
+    pub fn offered(&self) -> usize {
         self.notice.split_once('\n').map_or(0, |(_, entries)| entries.len())
     }
 
@@ -42,29 +40,28 @@ impl Peer {
         self.fetched < self.offered()
     }
 
-    pub async fn fetch(&mut self, secrets: &Redactor) -> Result<(), Unheard> {
-        if self.failed.is_some_and(|at| at.elapsed() < HOLD) {
-            return Err(Unheard);
+    /// Whether the notice is that of this process, from before it was configured anew or since. It has its own secrets.
+    pub fn is_of(&self, process: u32) -> bool {
+        self.notice.split_once(' ').is_some_and(|(it, _)| it.parse() == Ok(process))
+    }
+
+    /// `None` if it has offered nothing, or has just failed to answer.
+    pub fn address(&self) -> Option<Address> {
+        let (_, address) = self.notice.split_once('\n')?.0.split_once(' ')?;
+        address.parse().ok().filter(|_| self.failed.is_none_or(|at| at.elapsed() >= HOLD))
+    }
+
+    pub fn fail(&mut self, error: &io::Error) {
+        tracing::warn!(%error, "cannot learn the secrets of another provider");
+        self.failed = Some(Instant::now());
+    }
+
+    pub async fn fetch(&mut self, collected: &Redactor) {
+        let Some(address) = self.address() else { return };
+        let request = Request::<()>::Entries { skip: self.fetched };
+        match request.send(address).await.and_then(|it| it.add_to(collected)) {
+            Ok(count) => self.fetched += count,
+            Err(error) => self.fail(&error),
         }
-        let (process, address) = self.notice.lines().next().and_then(|it| it.split_once(' ')).ok_or(Unheard)?;
-        let ask = async {
-            let reply = time::timeout(TIMEOUT, address.parse::<Address>()?.ask(self.fetched as u64)).await??;
-            // A process that is killed leaves a line cut short.
-            let whole = reply.split_inclusive('\n').filter_map(|line| line.strip_suffix('\n'));
-            whole.map(|line| STANDARD.decode(line).map_err(io::Error::other)).collect::<io::Result<Vec<_>>>()
-        };
-        match ask.await {
-            Ok(entries) => {
-                entries.iter().for_each(|hashes| secrets.add_hashes(hashes));
-                self.fetched += entries.len();
-            }
-            // This process has been configured anew, and has its own secrets still.
-            Err(_) if process.parse() == Ok(std::process::id()) => self.fetched = self.offered(),
-            Err(error) => {
-                tracing::warn!(%error, "cannot learn the secrets of another provider");
-                self.failed = Some(Instant::now());
-            }
-        }
-        if self.has_news() { Err(Unheard) } else { Ok(()) }
     }
 }

@@ -70,6 +70,16 @@ pub fn is_count(index: &Index, text: &str, Match { span, .. }: &Match) -> bool {
         && !phrases(text, span).chain([found.to_owned()]).any(|phrase| index.has(Role::Foreign, &phrase))
 }
 
+/// The names that a match may be part of.
+pub fn names<'a>(text: &'a str, span: &Range<usize>) -> impl Iterator<Item = &'a str> + use<'a> {
+    let token = Context::new(text, span, is_in_name).found.trim_end_matches('.');
+    token.match_indices('-').map(move |(at, _)| &token[..at]).chain([token])
+}
+
+fn is_in_name(character: char) -> bool {
+    character.is_ascii_alphanumeric() || "-.".contains(character)
+}
+
 /// Whether the match lies in an earlier mask, or in a known name. A Pod's name starts with that of its workload.
 pub fn is_name(index: &Index, text: &str, Match { span, whole }: &Match) -> bool {
     let in_word = Context::new(text, span, char::is_alphanumeric);
@@ -77,10 +87,9 @@ pub fn is_name(index: &Index, text: &str, Match { span, whole }: &Match) -> bool
     {
         return true;
     }
-    let context = Context::new(text, span, |it| it.is_ascii_alphanumeric() || "-.".contains(it));
+    let context = Context::new(text, span, is_in_name);
     let (token, matched) = (context.found.trim_end_matches('.'), text[span.clone()].trim().trim_end_matches('-'));
-    let mut names = token.match_indices('-').map(|(at, _)| &token[..at]).chain([token]);
-    if token.len() > REACH || !names.any(|name| name.contains(matched) && index.has(Role::Name, name)) {
+    if token.len() > REACH || !names(text, span).any(|name| name.contains(matched) && index.has(Role::Name, name)) {
         return false;
     }
     // A password can be the same word as a name, and `password=postgres` is not the name.

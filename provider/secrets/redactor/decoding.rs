@@ -14,6 +14,8 @@ const MOST_LAYERS: usize = 4;
 const PART_BYTES: usize = 256 << 10;
 const OVERLAP_BYTES: usize = 4 << 10;
 
+type Find<'a> = dyn FnMut(&[u8], usize) -> Vec<Match> + 'a;
+
 /// The value of a digit, if the byte is one.
 type Digit = fn(u8) -> Option<u8>;
 
@@ -29,10 +31,15 @@ struct Decoded {
 
 /// Every secret in a text, in the order of their starts. They may overlap.
 pub fn find(index: &Index, text: &str) -> Vec<Match> {
+    if index.is_empty() { Vec::new() } else { find_by(&mut |bytes, shortest| index.find(bytes, shortest), text) }
+}
+
+/// The same, where `find` searches the text and each that it decodes to, as [`Index::find`] does.
+pub fn find_by(find: &mut Find<'_>, text: &str) -> Vec<Match> {
     let mut found = Vec::new();
-    for start in (0..text.len()).step_by(PART_BYTES).filter(|_| !index.is_empty()) {
+    for start in (0..text.len()).step_by(PART_BYTES) {
         let part = &text.as_bytes()[start..text.len().min(start + PART_BYTES + OVERLAP_BYTES)];
-        found.extend(search(index, part, 1, MOST_LAYERS).into_iter().map(|Match { span, whole }| Match {
+        found.extend(search(find, part, 1, MOST_LAYERS).into_iter().map(|Match { span, whole }| Match {
             span: text.floor_char_boundary(start + span.start)..text.ceil_char_boundary(start + span.end),
             whole,
         }));
@@ -41,11 +48,11 @@ pub fn find(index: &Index, text: &str) -> Vec<Match> {
     found
 }
 
-fn search(index: &Index, text: &[u8], shortest: usize, layers: usize) -> Vec<Match> {
-    let mut found = index.find(text, shortest);
+fn search(find: &mut Find<'_>, text: &[u8], shortest: usize, layers: usize) -> Vec<Match> {
+    let mut found = find(text, shortest);
     let Some(layers) = layers.checked_sub(1) else { return found };
     let mut search_in = |decoded: &Decoded, part: Range<usize>, shortest| {
-        let matches = search(index, &decoded.bytes[part.clone()], shortest, layers).into_iter();
+        let matches = search(find, &decoded.bytes[part.clone()], shortest, layers).into_iter();
         let spellings = &decoded.spellings[part];
         found.extend(
             matches.map(|it| Match { span: spellings[it.span.start].start..spellings[it.span.end - 1].end, ..it }),

@@ -34,6 +34,8 @@ pub enum Strength {
     Marked,
 }
 
+const STRENGTHS: [Strength; 3] = [Strength::Marked, Strength::Credential, Strength::Inherited];
+
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub struct Match {
     pub span: Range<usize>,
@@ -66,7 +68,7 @@ pub struct Index {
 }
 
 impl Index {
-    /// One that is passed to every other process of the run, and so must be small.
+    /// One that is passed to another process of the run, and so must be small.
     pub fn thin() -> Self {
         Self { is_thin: true, ..Self::default() }
     }
@@ -129,6 +131,25 @@ impl Index {
         other.lengths.iter().for_each(|length| self.search_for_length(*length));
     }
 
+    /// Copies all that [`Self::find`] would come upon in this text.
+    pub fn copy_hits(&self, bytes: &[u8], shortest: usize, to: &mut Self) {
+        let text = Folded::new(bytes);
+        let ends = STRENGTHS.into_iter().flat_map(|it| [Role::First(it), Role::Last(it)]);
+        for &length in self.lengths.iter().filter(|length| (shortest..=text.len()).contains(length)) {
+            for at in (0..=text.len() - length).filter(|at| self.keys.contains(&text.key(*at, length, Role::Piece))) {
+                let keys = ends.clone().chain([Role::Piece]).map(|role| text.key(at, length, role));
+                to.keys.extend(keys.filter(|key| self.keys.contains(key)));
+                to.search_for_length(length);
+            }
+        }
+    }
+
+    pub fn copy_note(&self, role: Role, text: &str, to: &mut Self) {
+        if self.has(role, text) {
+            to.note(role, text);
+        }
+    }
+
     fn search_for_length(&mut self, length: usize) {
         if let Err(at) = self.lengths.binary_search(&length) {
             self.lengths.insert(at, length);
@@ -156,7 +177,7 @@ impl Index {
             let mut from_first = run.iter().skip_while(|at| !has(at, Role::First(*strength)));
             from_first.any(|at| has(at, Role::Last(*strength)))
         };
-        let whole = [Strength::Marked, Strength::Credential, Strength::Inherited].into_iter().find(is_whole);
+        let whole = STRENGTHS.into_iter().find(is_whole);
         let range = *run.first()?..run.last()? + length;
         let is_public = whole != Some(Strength::Marked) && run.iter().all(|at| has(at, Role::Public));
         let is_chance = length < DISTINCT && !text.stands_alone(&range);

@@ -16,6 +16,7 @@ pub use credentials::is_credential_name;
 use index::{DISTINCT, Index, Match, PIECE, Role, Strength};
 use parking_lot::RwLock;
 use serde_json::Value;
+pub use sharing::Outgoing;
 
 use super::shapes;
 use crate::property::{Secrets, value};
@@ -174,7 +175,11 @@ impl Redactor {
 
     /// Remembers that one field of one object is secret, so that it is known there however short its value is.
     pub fn add_field(&self, field: &str) {
-        self.0.write().note(Role::Field, field);
+        ["", field].iter().for_each(|it| self.0.write().note(Role::Field, it));
+    }
+
+    pub fn has_fields(&self) -> bool {
+        self.has_field("")
     }
 
     pub fn has_field(&self, field: &str) -> bool {
