@@ -42,7 +42,7 @@ enum Command {
     Review(review::Args),
     #[command(name = review::SERVE, hide = true)]
     ServeReview { engine_address: String },
-    /// Say why an object is not ready
+    /// Say why objects, or those of a stack, are not ready
     Explain(explain::Args),
     /// Wait until objects are ready
     Wait(wait::Args),

@@ -11,8 +11,8 @@ use tokio::time::{Instant, sleep};
 use tokio_util::sync::CancellationToken;
 
 use super::inspection::{
-    Answer, EXIT_CODES, Flags, Format, Inspector, Remarks, Subject, Target, TargetError, duration, exit_code,
-    print_json, selector,
+    Aim, Answer, EXIT_CODES, Flags, Format, Inspector, Part, Remarks, Subject, Survey, Target, TargetError, Targets,
+    duration, exit_code, print_json,
 };
 use crate::{
     diagnosis::Causes,
@@ -29,12 +29,8 @@ const POLL: Duration = Duration::from_secs(1);
 #[derive(clap::Args)]
 #[command(after_help = EXIT_CODES)]
 pub struct Args {
-    /// Objects, such as deployment/api; all in a namespace, as ns/shop; or a Helm release, as release/web
-    #[arg(value_name = "KIND/NAME", required_unless_present = "selector")]
-    targets: Vec<Target>,
-    /// Also all that has these labels, such as app=web
-    #[arg(short = 'l', long, value_name = "LABELS", value_parser = selector)]
-    selector: Option<String>,
+    #[command(flatten)]
+    targets: Targets,
     #[command(flatten)]
     terms: Terms,
     #[command(flatten)]
@@ -61,26 +57,28 @@ fn until(text: &str) -> Result<Until, WaitForError> {
     if text == "delete" { Ok(Until::Gone) } else { WaitFor::parse_all(text).map(Until::Holds) }
 }
 
-pub async fn run(Args { mut targets, selector, terms, flags }: Args, environment: &Environment) -> ExitCode {
-    let format = flags.output;
-    let inspector = match Inspector::connect(flags, environment).await {
-        Ok(inspector) => inspector,
+pub async fn run(Args { targets, terms, flags }: Args, environment: &Environment) -> ExitCode {
+    let survey = match Survey::new(&targets, &flags, environment).await {
+        Ok(survey) => survey,
         Err(code) => return code,
     };
-    targets.extend(selector.as_deref().map(Target::selector));
     let cancel = CancellationToken::new();
     tokio::spawn(cancel_on_interrupt(cancel.clone()));
-    let answers = join_all(targets.iter().map(async |target| {
-        let answer = wait(&inspector, target, &terms, &cancel).await;
-        let answer = answer.unwrap_or_else(|error| Answer::of_error(target, error, inspector.secrets()));
-        if matches!(format, Format::Text) {
+    let tells_each = matches!(flags.output, Format::Text) && !survey.is_of_stack();
+    let answers = join_all(survey.parts.iter().map(async |Part { inspector, aim, .. }| {
+        let answer = wait(inspector, aim, &terms, &cancel).await;
+        let answer = answer.unwrap_or_else(|error| Answer::of_error(&aim.target(), error, inspector.secrets()));
+        if tells_each {
             answer.print_text();
         }
         answer
     }))
     .await;
-    if matches!(format, Format::Json) {
-        print_json(&answers);
+    let answers = survey.conclude(answers, matches!(terms.until, Some(Until::Gone)));
+    match flags.output {
+        Format::Json => print_json(&answers),
+        Format::Text if tells_each => {}
+        Format::Text => answers.iter().for_each(Answer::print_text),
     }
     exit_code(&answers)
 }
@@ -93,17 +91,19 @@ async fn cancel_on_interrupt(cancel: CancellationToken) {
 
 async fn wait(
     inspector: &Inspector,
-    target: &Target,
+    aim: &Aim,
     terms: &Terms,
     cancel: &CancellationToken,
 ) -> Result<Answer, TargetError> {
     let (began, is_deletion) = (Instant::now(), matches!(terms.until, Some(Until::Gone)));
-    let subject = cancel.run_until_cancelled(settled(inspector, target, terms)).await;
+    let subject = cancel.run_until_cancelled(settled(inspector, aim, terms)).await;
     let mut group = match subject.ok_or(TargetError::Interrupted)? {
         Ok(Subject::One(object)) => return wait_for_one(inspector, object, terms, terms.timeout, cancel).await,
         Ok(Subject::Many(group)) => group,
         Err(TargetError::Absent(object)) if is_deletion => return Ok(Answer::deleted(object, inspector.secrets())),
-        Err(TargetError::Nothing(_)) if is_deletion => return Ok(Answer::all_deleted(target, inspector.secrets())),
+        Err(TargetError::Nothing(_)) if is_deletion => {
+            return Ok(Answer::all_deleted(&aim.target(), inspector.secrets()));
+        }
         Err(error) => return Err(error),
     };
     let left = terms.timeout.map(|it| it.saturating_sub(Duration::from_secs(began.elapsed().as_secs())));
@@ -119,10 +119,10 @@ async fn wait(
 }
 
 /// The target, once Helm is done with it or the time is up. With `--for`, a Namespace is meant itself.
-async fn settled(inspector: &Inspector, target: &Target, terms: &Terms) -> Result<Subject, TargetError> {
+async fn settled(inspector: &Inspector, aim: &Aim, terms: &Terms) -> Result<Subject, TargetError> {
     let (began, limit) = (Instant::now(), terms.timeout.unwrap_or(readiness::timeout(&Object::default(), None)));
     loop {
-        let subject = inspector.subject(target, terms.until.is_none()).await?;
+        let subject = inspector.subject(aim, terms.until.is_none()).await?;
         if !subject.is_pending() || began.elapsed() >= limit {
             return Ok(subject);
         }
@@ -148,5 +148,5 @@ async fn wait_for_one(
         message => remarks.add(message),
     };
     let outcome = inspector.waiter.run(Machine::new(goal, &Causes), Audience { cancel, say: &say }).await;
-    Ok(Answer::of_outcome(&until, outcome, remarks, inspector.secrets()))
+    Ok(inspector.answer(&until, outcome, remarks).await)
 }

@@ -14,6 +14,7 @@ mod group;
 mod job;
 mod layout;
 pub mod network;
+pub mod notes;
 pub(crate) mod pod;
 pub(crate) mod quota;
 pub(crate) mod reference;

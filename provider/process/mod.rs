@@ -6,6 +6,7 @@ mod guard;
 pub mod identity;
 mod memory_file;
 pub mod program;
+pub mod pulumi;
 mod run;
 mod scratch;
 pub mod spawn;

@@ -1,5 +1,6 @@
 //! Pulumi property values: JSON in which secrets, unknowns, assets and references have a special form.
 
+pub mod exported;
 mod path;
 mod properties;
 mod secrets;

@@ -6,13 +6,7 @@ use futures::future::BoxFuture;
 use tokio::time;
 
 use super::Provider;
-use crate::{
-    call::Call,
-    object::ObjectRef,
-    ownership::stack_state::StackState,
-    preview,
-    process::{Run, program},
-};
+use crate::{call::Call, object::ObjectRef, ownership::stack_state::StackState, preview, process::pulumi};
 
 const PATIENCE: Duration = Duration::from_secs(60);
 
@@ -33,9 +27,7 @@ impl preview::Stack for Provider {
 /// A URN does not say which organization the stack is in. If it is not the default one, the stack is likely selected.
 async fn export(call: &Call) -> Option<StackState> {
     for stack in [call.urn.stack(), ""] {
-        let run = Run::new(&program::pulumi(), &["stack", "export", "--non-interactive"], &call.reporter.secrets())
-            .option("--stack", stack)
-            .variable("PULUMI_SKIP_UPDATE_CHECK", Some("true"));
+        let run = pulumi::export(stack, false, &call.reporter.secrets());
         match run.output().await.map(|it| StackState::new(&it)) {
             Ok(Ok(state)) if state.is_of(&call.urn) => return Some(state),
             Ok(_) => {}

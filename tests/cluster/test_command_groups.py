@@ -4,10 +4,17 @@ import json
 
 import pytest
 
-from cluster.broken import deployment, steady
+from cluster.broken import deployment, manifest, steady
 from harness import config_map, eventually, service
 from harness.holding import held_deployment
 from harness.paths import PROVIDER, TOOLS
+
+CLAIM = {
+    "accessModes": ["ReadWriteOnce"],
+    "storageClassName": "",
+    "volumeName": "absent",
+    "resources": {"requests": {"storage": "1Gi"}},
+}
 
 
 @pytest.fixture(scope="module")
@@ -63,7 +70,36 @@ def test_a_selector_finds_a_workload_by_the_labels_of_its_pods(shop):
         'error: LabelSelector/app=none: nothing in namespace "shop" matches it',
     )
     assert shop("wait", "-l", "app=none", "--for", "delete")[0] == 0
-    assert shop("explain", "deploy/held", "-l", "app=held")[0] == 2
+
+
+def test_targets_are_taken_as_kubectl_takes_them(shop):
+    def names(*arguments):
+        return [line.split()[1] for line in headlines(shop(*arguments)[1]) if line.startswith("Deployment")]
+
+    assert shop("explain", "deploy", "idle") == shop("wait", "deploy", "idle") == (0, "Deployment shop/idle is ready")
+    worst_first = ["shop/stuck", "shop/held", "shop/idle"]
+    assert names("explain", "deploy", "idle", "held", "stuck") == worst_first
+    assert names("explain", "deploy/idle", "deploy/held", "-l", "app=stuck") == worst_first
+    assert names("explain", "deployments") == names("wait", "deploy,svc", "--timeout=1s", "-q") == worst_first[:2]
+    code, text = shop("explain", "deploy/idle", "svc/outside", "-o", "json")
+    assert (code, [it["name"] for it in json.loads(text)]) == (0, ["idle", "outside"])
+    assert shop("explain", "web") == (4, 'error: List/web: the cluster has no kind "web"')
+    assert headlines(shop("explain", "releases")[1])[0].startswith("Helm release shop/site is not ready")
+
+
+def test_all_namespaces(shop, module_sandbox, sandbox):
+    mark = {"test": module_sandbox.namespace}
+    for each in (sandbox, module_sandbox):
+        claim = manifest("v1", "PersistentVolumeClaim", "data", spec=CLAIM)
+        claim["metadata"]["labels"] = mark
+        each.api.apply(claim)
+    for arguments in (["explain"], ["explain", "pvc"], ["wait", "pvc", "--timeout=1s", "-q"]):
+        done = sandbox.run(PROVIDER, *arguments, "-A", "-l", f"test={mark['test']}")
+        assert done.returncode == 1 and "in the cluster is not ready: 2 of its 2 objects" in done.stdout, done.stderr
+    module_sandbox.api.delete("PersistentVolumeClaim", "data")
+    eventually(lambda: not module_sandbox.api.get("PersistentVolumeClaim", "data"))
+    done = sandbox.run(PROVIDER, "explain", "release", "-A")
+    assert f"Helm release {module_sandbox.namespace}/site is not ready" in done.stdout
 
 
 def test_a_release_stands_for_its_own_objects_and_misses_one_that_is_gone(shop):

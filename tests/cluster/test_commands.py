@@ -82,7 +82,9 @@ def test_each_way_of_failing_has_its_exit_code(run, sandbox):
     code, _, error = run("explain", "deploy/web", "--as", "nobody")
     assert code == 5 and 'User "nobody" cannot get' in error
     for arguments, complaint in [
-        (["explain", "web"], "expected KIND/NAME"),
+        (["explain", "deploy", "svc/web"], "expected KIND/NAME"),
+        (["explain", "deploy", "web", "-A"], "use -n in place of -A"),
+        (["wait", "--stack", "dev", "--context", "other"], "cannot be used with"),
         (["wait"], "<KIND/NAME>"),
         (["wait", "deploy/web", "--timeout", "soon"], "such as 90s"),
         (["wait", "deploy/web", "--for", "ready?"], "condition="),

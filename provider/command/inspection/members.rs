@@ -30,10 +30,11 @@ pub struct Members {
     pub notes: Vec<String>,
 }
 
+/// Without a namespace, in all of them.
 pub async fn list(
     cluster: &Cluster,
     served: &[ApiResource],
-    namespace: &str,
+    namespace: Option<&str>,
     labels: Option<&str>,
 ) -> Result<Members, Error> {
     let mut kinds = BTreeSet::new();
@@ -41,7 +42,7 @@ pub async fn list(
     let wanted = served.iter().filter(|it| it.namespaced && is_judged(&it.gvk));
     let wanted = wanted.filter(|it| kinds.insert((it.gvk.group.clone(), it.gvk.kind.clone())));
     let lists = wanted.map(async |resource| {
-        let query = Query { labels: labels.map(str::to_owned), ..Query::new(resource.gvk.clone(), Some(namespace)) };
+        let query = Query { labels: labels.map(str::to_owned), ..Query::new(resource.gvk.clone(), namespace) };
         let mut objects = Vec::new();
         (resource, cluster.list(&query, |object| objects.push(object)).await.map(|_| objects))
     });
@@ -58,7 +59,7 @@ pub async fn list(
             Err(error) => return Err(error),
         }
     }
-    if let Some(error) = refusal.filter(|_| found.is_empty() && labels.is_some()) {
+    if let Some(error) = refusal.filter(|_| found.is_empty() && (labels.is_some() || namespace.is_none())) {
         return Err(error);
     }
     let notes =

@@ -1,18 +1,25 @@
-//! What `explain` and `wait` share: the provider's own rules, applied to any object with no Pulumi involved.
+//! What `explain` and `wait` share: the provider's own rules, applied to any object.
 
+mod aim;
 mod answer;
 mod group;
 mod members;
+mod notes;
 mod release;
+mod screen;
+mod stack;
+mod survey;
 mod target;
 
-use std::{process::ExitCode, sync::Arc, time::Duration};
+use std::{sync::Arc, time::Duration};
 
+pub use aim::{Aim, Targets};
 pub use answer::{Answer, EXIT_CODES, Format, exit_code, print_json};
 use group::Group;
 pub use group::Subject;
 use members::Members;
-pub use target::{Target, TargetError, duration, selector};
+pub use survey::{Part, Survey};
+pub use target::{Target, TargetError, duration};
 
 use parking_lot::Mutex;
 
@@ -20,11 +27,10 @@ use crate::{
     cluster::{ApiResource, Cluster},
     environment::Environment,
     object::Object,
-    property::Properties,
     readiness::{self, Goal, Notice, Until},
     secrets::Redactor,
-    settings::{Settings, WaitSettings},
-    wait::Waiter,
+    settings::{ConnectionSettings, WaitSettings},
+    wait::{Outcome, Waiter},
 };
 
 /// How many of a group's objects are read or looked at together.
@@ -50,17 +56,27 @@ pub struct Inspector {
 }
 
 impl Inspector {
-    /// Says why on stderr if it fails.
-    pub async fn connect(flags: Flags, environment: &Environment) -> Result<Self, ExitCode> {
-        let secrets = &Redactor::default();
-        let given =
-            Settings::new(&Properties::default(), environment).map_err(|error| answer::unable(error, secrets))?.wait;
+    async fn connect(
+        connection: ConnectionSettings,
+        given: WaitSettings,
+        flags: &Flags,
+        environment: &Environment,
+        secrets: &Redactor,
+    ) -> Result<Self, String> {
         // Whoever asks about an object wants it judged, whatever its kind.
         let settings =
             WaitSettings { await_all: true, skip_await: false, pod_logs: given.pod_logs && !flags.no_logs, ..given };
-        let cluster = flags.cluster.connect(environment, secrets).map_err(|error| answer::unable(error, secrets))?;
-        let served = cluster.api_resources().await.map_err(|error| answer::unable(error, secrets))?;
+        let cluster = flags.cluster.connect(connection, environment, secrets).map_err(|error| error.to_string())?;
+        let served = cluster.api_resources().await.map_err(|error| error.to_string())?;
         Ok(Self { waiter: Waiter::new(cluster.clone(), settings, None), cluster, served, settings })
+    }
+
+    pub async fn answer(&self, until: &Until, outcome: Outcome, remarks: Remarks) -> Answer {
+        let mut notes = remarks.0.into_inner();
+        if let (Ok(object), false) = (&outcome, matches!(until, Until::Gone)) {
+            notes.extend(self.notes(object).await);
+        }
+        Answer::of_outcome(until, outcome, notes, self.secrets())
     }
 
     pub fn secrets(&self) -> &Redactor {
@@ -92,9 +108,5 @@ impl Remarks {
         if let Notice::Info(text) | Notice::Warning(text) = message {
             self.0.lock().push(text);
         }
-    }
-
-    fn into_texts(self) -> Vec<String> {
-        self.0.into_inner()
     }
 }

@@ -1,6 +1,6 @@
 //! What `explain` and `wait` are aimed at: a cluster, chosen with kubectl's flags, and objects named as kubectl does.
 
-use std::{str::FromStr, time::Duration};
+use std::time::Duration;
 
 use crate::{
     cluster::{self, ApiResource, Cluster, ConfigError},
@@ -11,7 +11,7 @@ use crate::{
     settings::ConnectionSettings,
 };
 
-#[derive(clap::Args)]
+#[derive(Clone, clap::Args)]
 #[command(next_help_heading = "Cluster")]
 pub struct ClusterFlags {
     /// The namespace [default: that of the context]
@@ -41,24 +41,24 @@ pub struct ClusterFlags {
 }
 
 impl ClusterFlags {
+    /// `given` is what a provider of a stack has, with which the flags that choose a cluster do not go.
     pub fn connect(
-        self,
+        &self,
+        given: ConnectionSettings,
         environment: &Environment,
         secrets: &crate::secrets::Redactor,
     ) -> Result<Cluster, ConfigError> {
-        let Self { namespace, kubeconfig, context, cluster, user, as_user, as_groups, request_timeout } = self;
-        let timeout = request_timeout.filter(|it| !it.is_zero());
-        let defaults = ConnectionSettings::default();
+        let Self { namespace, kubeconfig, context, cluster, user, as_user, as_groups, request_timeout } = self.clone();
         let settings = ConnectionSettings {
-            namespace,
-            kubeconfig,
-            context,
-            cluster,
+            namespace: namespace.or(given.namespace),
+            kubeconfig: kubeconfig.or(given.kubeconfig),
+            context: context.or(given.context),
+            cluster: cluster.or(given.cluster),
             user,
             as_user,
             as_groups,
-            timeout,
-            ..defaults
+            timeout: request_timeout.filter(|it| !it.is_zero()).or(given.timeout),
+            ..given
         };
         let (reporter, mut messages) = crate::report::Reporter::channel(secrets.clone());
         let secrets = secrets.clone();
@@ -82,9 +82,6 @@ pub fn selector(text: &str) -> Result<String, &'static str> {
     if text.trim().is_empty() { Err("expected labels such as app=web") } else { Ok(text.to_owned()) }
 }
 
-/// The kind of a target whose name is a label selector.
-pub const SELECTOR: &str = "LabelSelector";
-
 #[derive(Debug, thiserror::Error)]
 pub enum TargetError {
     #[error("the cluster has no kind \"{0}\"")]
@@ -105,54 +102,44 @@ pub enum TargetError {
 }
 
 /// `KIND/NAME`, where the kind can also be a plural or a short name, and can be followed by `.GROUP` or `.VERSION.GROUP`.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Target {
     pub kind: String,
     pub name: String,
 }
 
-impl FromStr for Target {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let parts =
-            text.split_once('/').filter(|(kind, name)| !kind.is_empty() && !name.is_empty() && !name.contains('/'));
-        let (kind, name) = parts.ok_or("expected KIND/NAME, such as deployment/api")?;
-        Ok(Self { kind: kind.to_owned(), name: name.to_owned() })
-    }
-}
-
 impl Target {
+    pub fn parse(text: &str) -> Option<Self> {
+        let (kind, name) = text.split_once('/')?;
+        let is_whole = !kind.is_empty() && !name.is_empty() && !name.contains('/');
+        is_whole.then(|| Self { kind: kind.to_owned(), name: name.to_owned() })
+    }
+
     pub fn of(object: &Object) -> Self {
         Self { kind: object.kind().to_owned(), name: object.name().to_owned() }
     }
 
-    pub fn selector(labels: &str) -> Self {
-        Self { kind: SELECTOR.to_owned(), name: labels.to_owned() }
+    pub fn reference(&self, served: &[ApiResource], namespace: &str) -> Result<ObjectRef, TargetError> {
+        let resource = resource(&self.kind, served)?;
+        Ok(ObjectRef::new(resource.gvk.clone(), resource.namespaced.then_some(namespace), &self.name))
     }
+}
 
-    /// A kind of the cluster's own that is called Release keeps the short name.
-    pub fn is_release(&self, served: &[ApiResource]) -> bool {
-        let kind = self.kind.to_lowercase();
-        matches!(kind.trim_end_matches(".helm.sh"), "release" | "releases") && self.resource(served).is_none()
-    }
+/// A kind of the cluster's own that is called Release keeps the short name.
+pub fn is_release(kind: &str, served: &[ApiResource]) -> bool {
+    matches!(kind.to_lowercase().trim_end_matches(".helm.sh"), "release" | "releases")
+        && resource(kind, served).is_err()
+}
 
-    pub async fn read(&self, cluster: &Cluster, served: &[ApiResource]) -> Result<Object, TargetError> {
-        let resource = self.resource(served).ok_or_else(|| TargetError::UnknownKind(self.kind.clone()))?;
-        let namespace = resource.namespaced.then(|| cluster.default_namespace());
-        let reference = ObjectRef::new(resource.gvk.clone(), namespace, &self.name);
-        cluster.get(&reference).await?.ok_or(TargetError::Absent(reference))
-    }
-
-    /// Discovery lists groups and versions by preference, so the first match is the one that kubectl takes.
-    fn resource<'a>(&self, served: &'a [ApiResource]) -> Option<&'a ApiResource> {
-        let wanted = self.kind.to_lowercase();
-        let (name, place) = wanted.split_once('.').unwrap_or((&wanted, ""));
-        let mut candidates = served.iter().filter(|ApiResource { gvk, .. }| {
-            let versioned = format!("{}.{}", gvk.version, gvk.group);
-            place.is_empty() || place == gvk.group || place.trim_end_matches('.') == versioned.trim_end_matches('.')
-        });
-        let by_name = candidates.clone().find(|it| it.plural == name || it.gvk.kind.eq_ignore_ascii_case(name));
-        by_name.or_else(|| candidates.find(|it| it.short_names.iter().any(|short| short == name)))
-    }
+/// Discovery lists groups and versions by preference, so the first match is the one that kubectl takes.
+pub fn resource<'a>(kind: &str, served: &'a [ApiResource]) -> Result<&'a ApiResource, TargetError> {
+    let wanted = kind.to_lowercase();
+    let (name, place) = wanted.split_once('.').unwrap_or((&wanted, ""));
+    let mut candidates = served.iter().filter(|ApiResource { gvk, .. }| {
+        let versioned = format!("{}.{}", gvk.version, gvk.group);
+        place.is_empty() || place == gvk.group || place.trim_end_matches('.') == versioned.trim_end_matches('.')
+    });
+    let by_name = candidates.clone().find(|it| it.plural == name || it.gvk.kind.eq_ignore_ascii_case(name));
+    let found = by_name.or_else(|| candidates.find(|it| it.short_names.iter().any(|short| short == name)));
+    found.ok_or_else(|| TargetError::UnknownKind(kind.to_owned()))
 }

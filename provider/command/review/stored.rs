@@ -7,9 +7,9 @@ use std::path::Path;
 use serde_json::Value;
 
 use crate::{
-    object::json::{self, items, text},
-    process::Run,
-    property::value::{self, is_secret},
+    object::json::{self, items},
+    process::pulumi,
+    property::exported::revealed,
     review::steps::Share,
     secrets::Redactor,
 };
@@ -17,8 +17,7 @@ use crate::{
 /// `arguments` are those for the preview, and `directory` is in the project. Secrets are decrypted only if it has any.
 pub async fn inputs(share: &Share, arguments: &[String], directory: &Path) -> Option<Value> {
     for shows_secrets in [false, true] {
-        let run = Run::new("pulumi", &["stack", "export", "--non-interactive"], &Redactor::default());
-        let run = run.option("--stack", stack_in(arguments)).flag("--show-secrets", shows_secrets).within(directory);
+        let run = pulumi::export(stack_in(arguments), shows_secrets, &Redactor::default()).within(directory);
         let export: Value = json::parse(&run.output().await.ok()?).ok()?;
         let mut resources = items(&export["deployment"]["resources"]).iter();
         let provider = resources.find(|it| it["urn"] == *share.urn && it["id"] == *share.id)?;
@@ -27,15 +26,6 @@ pub async fn inputs(share: &Share, arguments: &[String], directory: &Path) -> Op
         }
     }
     None
-}
-
-/// In the form that the engine sends. `None` if a secret is still encrypted.
-fn revealed(stored: &Value) -> Option<Value> {
-    match stored {
-        _ if is_secret(stored) => Some(value::secret(json::parse(text(&stored["plaintext"]).as_bytes()).ok()?)),
-        Value::Object(map) => map.iter().map(|(key, it)| Some((key, revealed(it)?))).collect(),
-        other => Some(other.clone()),
-    }
 }
 
 /// Empty for the selected one.
@@ -49,8 +39,6 @@ fn stack_in(arguments: &[String]) -> &str {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
-
     use super::*;
 
     #[test]
@@ -59,17 +47,5 @@ mod tests {
             assert_eq!(stack_in(&Vec::from_iter(line.split(' ').map(str::to_owned))), "org/prod", "{line}");
         }
         assert_eq!(stack_in(&["--show-config".to_owned()]), "");
-    }
-
-    #[test]
-    fn a_secret_stays_one_and_must_be_decrypted() {
-        let stored = |key: &str| {
-            let mut secret = value::secret(Value::Null);
-            secret[key] = "\"text\"".into();
-            json!({"context": "a", "kubeconfig": secret})
-        };
-        assert_eq!(revealed(&stored("ciphertext")), None);
-        let expected = json!({"context": "a", "kubeconfig": value::secret("text".into())});
-        assert_eq!(revealed(&stored("plaintext")), Some(expected));
     }
 }
