@@ -88,7 +88,7 @@ def test_the_fullest_log_holds_no_secret(sandbox, deployer):
 
 
 def test_the_documented_grpcurl_session_creates_an_object(sandbox, api):
-    session = re.search(r"## A whole Create.*?```sh\n(.*?)```", (ROOT / "docs/grpc.md").read_text(), re.DOTALL)[1]
+    session = re.search(r"over gRPC\n.*?```sh\n(.*?)```", (ROOT / "docs/testing.md").read_text(), re.DOTALL)[1]
     done = sandbox.run("bash", "-euc", f"trap 'kill $!' EXIT\n{session}", env={"PROVIDER": PROVIDER})
     assert done.returncode == 0, done.stderr
     assert f'"id": "{api.namespace}/greeting"' in done.stdout
