@@ -10,6 +10,7 @@ from cluster.broken import deployment, job, shell, steady
 from harness import config_map, eventually
 from harness.holding import held_deployment
 from harness.paths import PROVIDER
+from harness.second_cluster import free_port
 
 pytestmark = pytest.mark.containers
 
@@ -97,3 +98,14 @@ def test_without_the_secrets_no_log_is_shown_and_the_rest_is_judged(run):
 def test_a_stack_that_does_not_exist(run):
     code, text = run("explain", "--stack", "absent")
     assert code == 5 and "cannot read the stack" in text and "absent" in text
+
+
+def test_a_cluster_that_is_down_costs_one_line_and_not_the_others(run, stack, sandbox):
+    before = (stack.directory / "both").read_text()
+    sandbox.callback(stack.write, "both", before)
+    config = json.loads(before)
+    config["clusters"][0]["cluster"]["server"] = f"https://127.0.0.1:{free_port()}"
+    stack.write("both", json.dumps(config))
+    code, text = run("explain", "--stack")
+    assert code == 5 and 'Provider "by-path" cannot look at its resource: ' in text
+    assert "ConfigMap elsewhere/gone does not exist" in text and "I saw [secret]" in text
