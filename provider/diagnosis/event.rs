@@ -4,6 +4,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::{walk::Walk, wording};
+pub(crate) use crate::readiness::event::Event;
 use crate::{
     object::Object,
     readiness::{Finding, Level, goal::timestamp},
@@ -12,44 +13,12 @@ use crate::{
 /// Events have whole seconds, and those of a write can come before its reply.
 const CLOCK_SLACK: SignedDuration = SignedDuration::from_secs(2);
 
-#[derive(Clone, Copy)]
-pub(crate) struct Event<'a> {
-    pub name: &'a str,
-    pub is_warning: bool,
-    pub reason: &'a str,
-    pub message: &'a str,
-    pub count: i64,
-    /// The kubelet stops reporting after a burst, so this can be minutes behind a failure that goes on.
-    pub last_seen: Option<Timestamp>,
-    field_path: &'a str,
-}
-
 pub(crate) fn time(value: &Value) -> Option<Timestamp> {
     timestamp(value.as_str())
 }
 
 pub(crate) fn created(object: &Object) -> Option<Timestamp> {
     time(object.at("/metadata/creationTimestamp")?)
-}
-
-impl<'a> Event<'a> {
-    pub fn new(event: &'a Object) -> Self {
-        let text = |pointer| event.str_at(pointer).unwrap_or_default();
-        let times = ["/series/lastObservedTime", "/lastTimestamp", "/eventTime", "/metadata/creationTimestamp"];
-        Self {
-            name: event.name(),
-            is_warning: text("/type") == "Warning",
-            reason: text("/reason"),
-            message: text("/message").trim_start_matches("(combined from similar events): ").trim_end(),
-            count: event.int_at("/series/count").or(event.int_at("/count")).unwrap_or(1),
-            last_seen: times.into_iter().find_map(|pointer| time(event.at(pointer)?)),
-            field_path: text("/involvedObject/fieldPath"),
-        }
-    }
-
-    pub fn is_about_container(&self, name: &str) -> bool {
-        self.field_path.strip_suffix('}').and_then(|path| path.split_once('{')).is_some_and(|(_, it)| it == name)
-    }
 }
 
 impl Walk<'_> {

@@ -1,8 +1,8 @@
 //! The text of a diagnosis: what failed, why, and what to do, in about a dozen lines.
 
-use super::{Excerpt, wording};
+use super::{Excerpt, output, pod::probe_setting::REFUSED, stateful_set::IN_PARALLEL, walk::Walk, wording};
 use crate::{
-    readiness::{Conclusion, End, Goal, Level, LogSource, Until},
+    readiness::{Conclusion, End, Goal, Level, LogSource, Snapshot, Until},
     terminal::one_line,
 };
 
@@ -52,6 +52,26 @@ impl Report {
     /// The causes that there is room for.
     pub fn shown_mut(&mut self) -> impl Iterator<Item = &mut Cause> {
         self.causes.iter_mut().take(MOST_CAUSES)
+    }
+
+    /// Once the logs are there: where one points to a setting, that is named, and changing it becomes the advice.
+    pub fn name_settings(&mut self, goal: &Goal, seen: &Snapshot) {
+        let (walk, mut is_named) = (Walk::new(goal, seen), false);
+        for cause in self.shown_mut().filter(|cause| cause.level != Level::Note) {
+            let (Some(source), Some(log)) = (&cause.source, &cause.log) else { continue };
+            let lacks_advice = cause.next.as_ref().is_none_or(|next| next.starts_with(&wording::logs(source)));
+            let detail = cause.text.contains(REFUSED).then(|| output::listener(&walk, source, log)).flatten();
+            let is_open = lacks_advice || cause.text.contains(REFUSED);
+            if let Some(detail) = detail.or_else(|| output::setting(&walk, source, log).filter(|_| is_open)) {
+                cause.text = one_line(&format!("{}; {}", cause.text, detail.fact));
+                cause.next = Some(one_line(&detail.next));
+                is_named = true;
+            }
+        }
+        // It was only a guess.
+        self.causes.retain(|it| {
+            !(is_named && it.level == Level::Note && it.next.as_ref().is_some_and(|next| next.ends_with(IN_PARALLEL)))
+        });
     }
 
     /// The text for Pulumi to print and to store in its state, and so without logs. It is one reason, since the engine

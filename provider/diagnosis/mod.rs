@@ -15,6 +15,7 @@ mod job;
 mod layout;
 pub mod network;
 pub mod notes;
+mod output;
 pub(crate) mod pod;
 pub(crate) mod quota;
 pub(crate) mod reference;
@@ -52,8 +53,12 @@ impl Diagnose for Causes {
     fn diagnose(&self, goal: &Goal, seen: &Snapshot) -> Diagnosis {
         let walk = Walk::new(goal, seen);
         let mut findings = visit(&walk);
-        for finding in findings.iter_mut().filter(|finding| finding.next.is_none()) {
-            finding.next = finding.log.as_ref().map(wording::logs);
+        for finding in &mut findings {
+            reference::mind_hook(goal, seen.subject(), finding);
+            finding.next = finding.next.take().or_else(|| finding.log.as_ref().map(wording::logs));
+            if let Some(log) = finding.log.as_ref().filter(|_| walk.is_last_look() && finding.level != Level::Note) {
+                output::prepare(&walk, log);
+            }
         }
         Diagnosis { findings, needs: walk.into_needs() }
     }

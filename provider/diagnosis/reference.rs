@@ -7,8 +7,8 @@ use super::{
     wording::{between, is_similar, items, quoted, text},
 };
 use crate::{
-    object::Object,
-    readiness::{Finding, Level},
+    object::{Object, annotation::HELM_HOOK, pod_needs, template},
+    readiness::{Finding, Goal, Level},
 };
 
 pub(crate) struct Missing<'a> {
@@ -78,6 +78,37 @@ pub(crate) fn missing_key(kind: &str, name: &str, key: &str, keys: &[&str], user
     Finding::new(Level::Stuck, format!("{kind} \"{name}\" has no key \"{key}\", and {user} needs it")).next(next)
 }
 
+const BEFORE_HOOK: &str =
+    "make that object a hook too, of a lower weight, or run this one after the release's objects are written";
+
+/// For an object that a hook needs, and that the hook's own release has.
+pub(crate) fn after_hook(needed: &pod_needs::Reference<'_>) -> Finding {
+    let pod_needs::Reference { kind, name, user, .. } = needed;
+    let cause = format!("{kind} \"{name}\" does not exist until this hook is done, and {user} needs it");
+    Finding::new(Level::Stuck, cause).next(BEFORE_HOOK)
+}
+
+/// To create by hand what a hook lacks would fail the release later, when it comes to create that object itself.
+pub(super) fn mind_hook(goal: &Goal, subject: &Object, finding: &mut Finding) {
+    let events = subject.annotation(HELM_HOOK).unwrap_or_default();
+    if !(events.contains("pre-install") || events.contains("pre-upgrade") || events.contains("pre-rollback")) {
+        return;
+    }
+    let is_missed =
+        |it: &pod_needs::Reference<'_>| finding.cause.contains(&format!("{} \"{}\" does not exist", it.kind, it.name));
+    let Some(needed) = pod_needs::required(template::spec(subject)).into_iter().find(is_missed) else { return };
+    if goal.precedes.contains(&needed.target(subject.namespace())) {
+        *finding = after_hook(&needed);
+        if !events.contains("pre-upgrade") && events.contains("pre-install") {
+            *finding = finding
+                .clone()
+                .next(format!("{BEFORE_HOOK}; then replace the Release, since an upgrade skips this hook"));
+        }
+    } else if let Some(next) = finding.next.as_mut().filter(|_| goal.precedes.is_empty()) {
+        *next = format!("if its chart has it, {BEFORE_HOOK}; otherwise {next}");
+    }
+}
+
 /// `field` is where the class is named.
 pub(crate) fn missing_class(kind: &str, field: &str, name: &str, classes: &[&Object]) -> Finding {
     Finding::new(Level::Stuck, format!("{kind} \"{name}\" does not exist")).next(choose_class(kind, field, classes))
@@ -92,7 +123,7 @@ pub(crate) fn choose_class(kind: &str, field: &str, classes: &[&Object]) -> Stri
     }
 }
 
-fn keys(object: &Object) -> Vec<&str> {
+pub(crate) fn keys(object: &Object) -> Vec<&str> {
     let maps = ["/data", "/binaryData"].into_iter().filter_map(|pointer| object.at(pointer)?.as_object());
     maps.flat_map(|map| map.keys().map(String::as_str)).collect()
 }

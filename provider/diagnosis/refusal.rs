@@ -58,8 +58,11 @@ fn looked_into(walk: &Walk<'_>, subject: &Object, message: &str) -> Finding {
         Ground::FullQuota(quota) => return quota::explain(walk, finding, quota, message),
         Ground::NoRuntimeClass => names(walk, "node.k8s.io/v1", "RuntimeClass", None)
             .map(|classes| format!("set runtimeClassName to one that exists: {classes}")),
-        Ground::OutOfRange => names(walk, "v1", "LimitRange", subject.namespace())
-            .map(|ranges| format!("change the Pod's resources to comply with LimitRange {ranges}")),
+        Ground::OutOfRange => names(walk, "v1", "LimitRange", subject.namespace()).map(|ranges| {
+            let is_claim = message.contains("per PersistentVolumeClaim");
+            let what = if is_claim { "the size in volumeClaimTemplates" } else { "the Pod's resources" };
+            format!("change {what} to comply with LimitRange {ranges}")
+        }),
         _ => None,
     };
     Finding { next: next.or(finding.next), ..finding }
@@ -91,7 +94,7 @@ pub(crate) fn refused(subject: &Object, message: &str) -> Finding {
             Finding { level: Level::Warning, ..finding }.next("check that the webhook's server is running")
         }
         Ground::Policy(_) | Ground::Webhook => finding.next("change the Pod to comply with that policy"),
-        Ground::NoPriorityClass => finding.next("kubectl get priorityclasses").often_heals(true),
+        Ground::NoPriorityClass => finding.next("create it, or correct priorityClassName").often_heals(true),
         Ground::NoRuntimeClass => finding.next("create it, or correct runtimeClassName").often_heals(true),
         Ground::OutOfRange => {
             let ranges = kubectl(subject, "get limitranges");

@@ -1,14 +1,42 @@
-//! A StatefulSet whose rollout waits for a broken Pod that it will not replace.
+//! A StatefulSet that is held up by the order of its Pods.
 
-use super::{pod, walk::Walk, wording::kubectl};
+use super::{
+    pod::{self, container::Container},
+    walk::Walk,
+    wording::{count, kubectl},
+};
 use crate::{
     object::Object,
     readiness::{
-        Finding,
+        Finding, Level,
         pod::{is_ready, ordinal},
         workload,
     },
 };
+
+pub(crate) const IN_PARALLEL: &str = "set podManagementPolicy: Parallel, which replaces the StatefulSet";
+
+/// How many Pods the subject will make only once its newest is ready.
+fn unmade(walk: &Walk<'_>) -> i64 {
+    let set = walk.seen.subject();
+    let is_ordered = set.kind() == "StatefulSet" && set.str_at("/spec/podManagementPolicy") != Some("Parallel");
+    let made = i64::try_from(workload::selected_pods(walk.seen).count()).unwrap_or(i64::MAX);
+    if is_ordered { set.int_at("/spec/replicas").unwrap_or(1).saturating_sub(made) } else { 0 }
+}
+
+pub(crate) fn is_held_by(walk: &Walk<'_>, pod: &Object) -> bool {
+    unmade(walk) > 0 && !is_ready(pod)
+}
+
+/// A Pod that runs and does not become ready may be waiting for a quorum of the others.
+pub(crate) fn order(walk: &Walk<'_>, pods: &[&Object]) -> Option<Finding> {
+    let is_waiting =
+        |pod: &Object| Container::all(pod).any(|it| it.is_running()) && !Container::all(pod).any(|it| it.is_failing());
+    let pod = pods.iter().find(|pod| walk.is_last_look() && is_held_by(walk, pod) && is_waiting(pod))?;
+    let (name, others) = (pod.name(), count(unmade(walk), "more Pod"));
+    let cause = format!("with podManagementPolicy OrderedReady, it makes {others} only once \"{name}\" is ready");
+    Some(Finding::new(Level::Note, cause).next(format!("if that Pod waits for the others, {IN_PARALLEL}")))
+}
 
 /// Unless it manages its Pods in parallel, a StatefulSet replaces none while one is unready, even for a change that
 /// would mend it.

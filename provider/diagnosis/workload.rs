@@ -56,6 +56,9 @@ pub(crate) fn findings(walk: &Walk<'_>, subject: &Object) -> Vec<Finding> {
     if found.is_empty() {
         found.extend(rollout::min_ready(walk, subject, &live));
     }
+    if !found.is_empty() {
+        found.extend(stateful_set::order(walk, &live));
+    }
     if subject.kind() == "Job" { job::adjust(walk, subject, &live, found) } else { found }
 }
 

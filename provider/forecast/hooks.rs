@@ -2,8 +2,9 @@
 
 use super::{Change, Lookup, PlannedCluster, side_effects};
 use crate::{
+    diagnosis::reference::after_hook,
     object::{pod_needs, template},
-    readiness::{Finding, Level},
+    readiness::Finding,
 };
 
 pub(super) fn finding(hook: &Change, cluster: &PlannedCluster<'_>) -> Option<Finding> {
@@ -18,11 +19,5 @@ pub(super) fn finding(hook: &Change, cluster: &PlannedCluster<'_>) -> Option<Fin
             && matches!(cluster.read(&target), Lookup::Absent)
             && !side_effects::may_create(cluster.planned, &target)
     })?;
-    let cause = format!(
-        "{} \"{}\" does not exist until this hook is done, and {} needs it",
-        needed.kind, needed.name, needed.user
-    );
-    let next =
-        "make that object a hook too, of a lower weight, or run this one after the release's objects are written";
-    Some(Finding::new(Level::Stuck, cause).next(next))
+    Some(after_hook(&needed))
 }

@@ -11,6 +11,8 @@ use crate::{
 
 /// More than is shown, to reach the start of a stack trace.
 const TAIL_LINES: u32 = 100;
+/// For a trace that begins before those.
+const LONG_TAIL_LINES: u32 = 5000;
 const MOST_BYTES: u32 = 1024 * 1024;
 /// What the kubelet sends, with status 200, for a container that it has removed.
 const REMOVED: &str = "unable to retrieve container logs for ";
@@ -38,10 +40,19 @@ async fn output(cluster: &Cluster, source: &LogSource) -> Result<Option<String>,
     }
     // The container may have restarted or stopped since it was seen, which moves the run to the other log.
     for previous in [source.previous, !source.previous] {
-        let container = source.container.clone();
-        let options = LogOptions { container, previous, tail_lines: TAIL_LINES, limit_bytes: MOST_BYTES };
-        match cluster.logs(source.pod.namespace().unwrap_or_default(), source.pod.name(), &options).await {
+        let read = async |tail_lines| {
+            let options =
+                LogOptions { container: source.container.clone(), previous, tail_lines, limit_bytes: MOST_BYTES };
+            cluster.logs(source.pod.namespace().unwrap_or_default(), source.pod.name(), &options).await
+        };
+        match read(TAIL_LINES).await {
             Ok(text) if text.is_empty() || text.starts_with(REMOVED) => {}
+            Ok(text) if text.lines().count() >= TAIL_LINES as usize && Excerpt::begins_in_trace(&text) => {
+                // The limit would cut off the end, which matters more.
+                let longer =
+                    read(LONG_TAIL_LINES).await.ok().filter(|it| (text.len()..MOST_BYTES as usize).contains(&it.len()));
+                return Ok(Some(longer.unwrap_or_else(|| without_cut_line(text))));
+            }
             Ok(text) => return Ok(Some(without_cut_line(text))),
             Err(error) if error.is_not_found() || error.code() == Some(400) => {}
             Err(error) => return Err(error),

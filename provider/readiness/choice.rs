@@ -8,7 +8,7 @@ use super::{
     AnnotationError, Definition, Goal, Until,
     annotations::{AWAIT, FAIL_IF, expressions},
     goal::progress_deadline,
-    rules, workload,
+    liveness, rules, workload,
 };
 use crate::{
     object::{Object, annotation::WAIT_FOR},
@@ -62,6 +62,7 @@ impl Goal {
     ) -> Result<Self, AnnotationError> {
         let settings = WaitSettings { await_all: true, skip_await: false, ..settings };
         let chosen = Self::choose(&Object::default(), object.clone(), definition, settings, timeout, began)?;
-        Ok(chosen.unwrap_or_else(|| Self::new(object, Until::Ready, timeout, began)))
+        let probes = liveness::new_probes(None, &object);
+        Ok(chosen.unwrap_or_else(|| Self::new(object, Until::Ready, timeout, began)).proving(probes))
     }
 }

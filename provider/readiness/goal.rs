@@ -1,6 +1,6 @@
 //! What one wait is for.
 
-use std::{sync::Arc, time::Duration};
+use std::{collections::BTreeSet, sync::Arc, time::Duration};
 
 use jiff::Timestamp;
 use serde_json::json;
@@ -13,7 +13,7 @@ use super::{
     workload,
 };
 use crate::{
-    object::{Condition, Object, annotation::SKIP_AWAIT},
+    object::{Condition, Object, ObjectRef, annotation::SKIP_AWAIT},
     settings::WaitSettings,
 };
 
@@ -48,6 +48,10 @@ pub struct Goal {
     pub began: Timestamp,
     /// How long a new container without a probe must stay up.
     pub(crate) min_uptime: Duration,
+    /// The containers whose liveness probe has yet to show that it passes.
+    pub(super) new_probes: BTreeSet<String>,
+    /// Of a Helm hook: the objects that its release writes only when the hook is done.
+    pub precedes: Vec<ObjectRef>,
     pub(super) endpoints_required: bool,
     /// Whether the Deployment's progress deadline is the user's choice and not the server's default.
     pub(super) own_progress_deadline: bool,
@@ -79,6 +83,8 @@ impl Goal {
             is_single_look: false,
             failed_before: false,
             min_uptime: annotations::min_uptime(&object),
+            new_probes: BTreeSet::new(),
+            precedes: Vec::new(),
             endpoints_required: object.flag(annotations::WAIT_FOR_ENDPOINTS),
             own_progress_deadline: progress_deadline(&object).is_some_and(|it| it != DEFAULT_PROGRESS_DEADLINE),
             object,
@@ -92,6 +98,11 @@ impl Goal {
     /// For the wait that follows a resource's own write.
     pub fn after_write(self) -> Self {
         Self { failed_before: workload::job_failure(&self.status_at_write).is_some(), ..self }
+    }
+
+    /// The containers are those of [`liveness::new_probes`](super::liveness::new_probes).
+    pub fn proving(self, new_probes: BTreeSet<String>) -> Self {
+        if self.min_uptime.is_zero() { self } else { Self { new_probes, ..self } }
     }
 
     pub(crate) fn is_refresh(&self) -> bool {
@@ -139,8 +150,11 @@ impl Goal {
 
     /// How long ago the cluster wrote a timestamp.
     pub(crate) fn age(&self, seen: &Snapshot, stamp: Option<&str>) -> Option<Duration> {
-        let now = self.began.checked_add(seen.waited).ok()?;
-        Some(Duration::try_from(now.duration_since(timestamp(stamp)?)).unwrap_or_default())
+        Some(Duration::try_from(self.now(seen)?.duration_since(timestamp(stamp)?)).unwrap_or_default())
+    }
+
+    pub(super) fn now(&self, seen: &Snapshot) -> Option<Timestamp> {
+        self.began.checked_add(seen.waited).ok()
     }
 }
 

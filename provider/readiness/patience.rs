@@ -21,7 +21,9 @@ impl Patience {
         let is_waiting = verdict.state == State::Waiting;
         let stuck: Vec<&Finding> =
             verdict.findings.iter().filter(|it| is_waiting && it.level == Level::Stuck).collect();
-        self.stuck_since = (!stuck.is_empty()).then(|| self.stuck_since.unwrap_or(now));
+        // An operator may try again, or may have yet to see the write, so its error too gets the grace.
+        let is_stuck = !stuck.is_empty() || (is_waiting && verdict.reports_error);
+        self.stuck_since = is_stuck.then(|| self.stuck_since.unwrap_or(now));
         let is_grace_over = self.stuck_since.is_some_and(|since| now >= since + goal.courtesy(GRACE));
         let is_lasting = is_grace_over || stuck.iter().any(|finding| !finding.often_heals);
         if goal.is_advisory {

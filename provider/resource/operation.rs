@@ -1,6 +1,6 @@
 //! What Create and Update share: one resource's inputs and field manager, and the way from a write to its state.
 
-use std::{mem, time::Duration};
+use std::{collections::BTreeSet, mem, time::Duration};
 
 use serde_json::Value;
 
@@ -29,6 +29,7 @@ use crate::{
     },
     property::{Properties, PropertyPath},
     provider::{Provider, Unreachable},
+    readiness::liveness,
     settings::Settings,
     write::{Writer, create::Method, random_name},
 };
@@ -58,6 +59,8 @@ pub struct Operation<'a> {
     pub rollouts: Rollouts,
     /// The fields of the inputs that the server would drop, and refuse in an apply.
     pub dropped: Vec<PropertyPath>,
+    /// The containers whose liveness probe no wait has seen pass.
+    new_probes: BTreeSet<String>,
     /// The entries that a Patch sets to null.
     removals: Vec<PropertyPath>,
     initial_api_version: Option<String>,
@@ -75,6 +78,8 @@ impl<'a> Operation<'a> {
             // A secret field that the program drops can stay in the object, if another manager also owns it.
             inputs.secrets = mem::take(&mut inputs.secrets).union(old.secrets.outside(inputs.object.value()));
         }
+        // An update that changes nothing follows a wait that has failed.
+        let proven = old.map(|old| &old.inputs).filter(|before| **before != inputs.object);
         // The oldest states name no manager. A refused update stores none either, so the next must pick the same.
         let stored_manager = old.map(|old| {
             old.field_manager.clone().unwrap_or_else(|| naming::suffixed(CREATOR, call.urn.as_str().as_bytes()))
@@ -82,6 +87,7 @@ impl<'a> Operation<'a> {
         Self {
             is_patch,
             dropped: Vec::new(),
+            new_probes: liveness::new_probes(proven, &inputs.object),
             removals,
             manager: field_manager(&provider.settings, &inputs.object, stored_manager.as_deref()),
             initial_api_version: old.and_then(|old| old.initial_api_version.clone()),
@@ -256,7 +262,7 @@ impl<'a> Operation<'a> {
                 // Hundreds may wait at once, and as text the inputs take a tenth of the room.
                 let inputs = mem::take(&mut self.inputs.object).value().to_string();
                 drop(state);
-                let outcome = waiter.run_for(self.call, goal).await;
+                let outcome = waiter.run_for(self.call, goal.proving(self.new_probes.clone())).await;
                 self.inputs.object = json::parse(inputs.as_bytes()).unwrap_or_default();
                 outcome
             }

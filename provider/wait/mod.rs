@@ -179,6 +179,7 @@ impl Waiter {
             if cancel.run_until_cancelled(patiently).await.is_none() {
                 Box::pin(self.add_logs(&mut report, &saved, LOGS_ON_CANCEL)).await;
             }
+            report.name_settings(&goal, &conclusion.seen);
         }
         Err(Incomplete::new(&goal, conclusion, report))
     }

@@ -19,7 +19,8 @@ def steady(text: str, namespace: str) -> str:
         (r", \d+( to \d+)? restarts?( each)?\)", ")"),
         (" --previous", ""),
         (r"(the largest node has \w+) \w+", r"\1 N"),
-        (r"(set \w+ClassName to one that exists|install an? (storage|ingress) \w+): .*", "<choose a class>"),
+        (r"(set \w+ClassName to |install an? (storage|ingress) ).*", "<choose a class>"),
+        (r"tcp://[\d.]+:", "tcp://ADDRESS:"),
     ]:
         text = re.sub(pattern, replacement, text)
     return text.strip()
@@ -97,16 +98,27 @@ def running(command: list[str], **fields: Any) -> Json:
     return {"command": command, **UNREADY, **fields}
 
 
+def serving_after(name: str, script: str, main: Json | None = None, **pod: Any) -> Json:
+    return deployment(name, running(shell(f"{script} && {SERVE}"), **(main or {})), **pod)
+
+
+SERVE = "exec httpd -f -p 8080 -h /www"
+DATA = {"volumeMounts": [{"name": "data", "mountPath": "/data"}]}
+SCRIPTS = config_map("scripts", **{"run.sh": "#!/bin/sh\ntrue"})
 CRASH = running(shell("echo starting; echo 'connect db:5432: connection refused'; exit 3"))
 
 CASES: dict[str, list[Json]] = {
     "unknown-tag": [deployment("unknown-tag", {"image": "localhost/web:404"}, replicas=2)],
     "never-pull": [deployment("never-pull", {"image": "localhost/web:404", "imagePullPolicy": "Never"})],
+    "always-pull": [deployment("always-pull", {"imagePullPolicy": "Always"})],
     "invalid-image": [deployment("invalid-image", {"image": "localhost/Web::1"})],
     "pull-secret": [
         deployment("pull-secret", {"image": "localhost/private:1"}, imagePullSecrets=[{"name": "registry"}])
     ],
     "crash": [deployment("crash", CRASH, replicas=2)],
+    "stack-trace": [
+        deployment("stack-trace", running(shell("echo ERROR no licence; yes ' at shop.start' | head -n 300; exit 1")))
+    ],
     "init-crash": [deployment("init-crash", initContainers=[MIGRATION])],
     "init-hang": [
         deployment("init-hang", initContainers=[MIGRATION | {"command": shell("echo waiting for db; sleep 999")}])
@@ -114,8 +126,10 @@ CASES: dict[str, list[Json]] = {
     "failed-job": [job("failed-job", {"command": shell("echo 'row 7 is malformed'; exit 4")}, backoffLimit=0)],
     "exits-zero": [deployment("exits-zero", running(["true"]))],
     "out-of-memory": [
-        deployment(
-            "out-of-memory", running(shell("sleep 1; exec tail /dev/zero"), resources={"limits": {"memory": "16Mi"}})
+        serving_after(
+            "out-of-memory",
+            "sleep 1; dd if=/dev/zero of=/dev/null bs=48M count=1",
+            {"resources": {"limits": {"memory": "16Mi"}}},
         )
     ],
     "no-command": [deployment("no-command", {"command": ["serve", "--port=80"]})],
@@ -134,6 +148,41 @@ CASES: dict[str, list[Json]] = {
         mounting("volume-key", secret={"secretName": "credentials", "items": [{"key": "token", "path": "token"}]}),
     ],
     "host-path": [mounting("host-path", hostPath={"path": "/no/such/directory", "type": "Directory"})],
+    "service-links": [
+        service("cache", selector=None),
+        deployment("service-links", running(shell("exec httpd -f -p ${CACHE_PORT:-8080} -h /www"))),
+    ],
+    "misspelt-variable": [
+        serving_after(
+            "misspelt-variable", "set -u; : $DATABASE_URL", {"env": [{"name": "DATABASE_ULR", "value": "db"}]}
+        )
+    ],
+    "read-only-root": [
+        serving_after("read-only-root", "touch /tmp/pid", {"securityContext": {"readOnlyRootFilesystem": True}})
+    ],
+    "mount-path": [
+        serving_after(
+            "mount-path",
+            "cat /config/database_url",
+            DATA,
+            volumes=[{"name": "data", "configMap": {"name": "settings"}}],
+        )
+    ],
+    "script-mode": [
+        SCRIPTS,
+        serving_after(
+            "script-mode", "/data/run.sh", DATA, volumes=[{"name": "data", "configMap": {"name": "scripts"}}]
+        ),
+    ],
+    "private-file": [
+        serving_after(
+            "private-file",
+            "wc /data/password",
+            DATA,
+            securityContext={"runAsUser": 1000},
+            volumes=[{"name": "data", "secret": {"secretName": "credentials", "defaultMode": 0o400}}],
+        )
+    ],
     "service-account": [deployment("service-account", serviceAccountName="absent")],
     "priority-class": [deployment("priority-class", priorityClassName="absent")],
     "quota": [QUOTA, deployment("quota", {"resources": {"limits": {"example.com/card": "2"}}})],
@@ -142,7 +191,11 @@ CASES: dict[str, list[Json]] = {
             "batch/v1",
             "Job",
             "job-account",
-            spec={"template": template("job-account", restartPolicy="Never", serviceAccountName="absent")},
+            spec={
+                "template": template(
+                    "job-account", {"command": ["true"]}, restartPolicy="Never", serviceAccountName="absent"
+                )
+            },
         )
     ],
     "too-large": [deployment("too-large", {"resources": {"requests": {"cpu": "500", "memory": "1Mi"}}}, replicas=3)],
@@ -171,12 +224,16 @@ CASES: dict[str, list[Json]] = {
             {"ports": [{"containerPort": 8080}], "readinessProbe": {"periodSeconds": 1, "tcpSocket": {"port": 80}}},
         )
     ],
+    "readiness-host": [probed("readiness-host", "readinessProbe", tcpSocket={"host": "127.0.0.1", "port": 8080})],
+    "readiness-timeout": [
+        probed("readiness-timeout", "readinessProbe", timeoutSeconds=1, exec={"command": ["sleep", "2"]})
+    ],
     "readiness-command": [probed("readiness-command", "readinessProbe", exec={"command": ["cat", "/tmp/ready"]})],
     "startup-probe": [probed("startup-probe", "startupProbe", failureThreshold=900, tcpSocket={"port": 9000})],
     "liveness-probe": [
         deployment(
             "liveness-probe",
-            {**UNREADY, "livenessProbe": {"periodSeconds": 1, "httpGet": {"path": "/live", "port": 9000}}},
+            {**UNREADY, "livenessProbe": {"periodSeconds": 1, "httpGet": {"port": 9000}}},
         )
     ],
     "absent-claim": [mounting("absent-claim", persistentVolumeClaim={"claimName": "absent"})],

@@ -94,20 +94,24 @@ def test_the_engine_shows_the_cause_once_on_timeout_and_refresh_and_stores_no_lo
 
 
 @pytest.mark.parametrize("kind", ["Deployment", "StatefulSet"])
-def test_pod_security_refuses_the_pods(kind, plugin, api, namespace):
+def test_pod_security_refuses_the_pods(kind, sandbox, plugin, api, namespace):
     api.patch("Namespace", namespace, {"metadata": {"labels": {"pod-security.kubernetes.io/enforce": "baseline"}}})
     resource = plugin.resource(workload(kind, "web", hostPID=True))
     assert causes_on_cancel(resource, namespace, resource.create, "Pods are refused") == text("""
         cause: Pods are refused: violates PodSecurity "baseline:latest": host namespaces (hostPID=true)
         next:  change the Pod to comply, or the namespace's pod-security.kubernetes.io/enforce label
     """)
+    resource.plugin = sandbox.plugin()
+    resource.update(workload(kind, "web", {"readinessProbe": PROBE}))
 
 
 class Denier(BaseHTTPRequestHandler):
     def do_POST(self):
         review = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         status = {"message": "\x1b[31mimages must be <{%bold%}>signed"}
-        review["response"] = {"uid": review.pop("request")["uid"], "allowed": False, "status": status}
+        request = review.pop("request")
+        is_signed = "signed" in request["object"]["metadata"].get("annotations", {})
+        review["response"] = {"uid": request["uid"], "allowed": is_signed, "status": status}
         self.send_response(200)
         self.send_header("Content-Type", "application/json")
         self.end_headers()
@@ -149,6 +153,10 @@ def test_a_webhook_refuses_the_pods(sandbox, cluster, plugin, api, namespace):
         cause: Pods are refused: admission webhook "signatures.example.com" denied the request: images must be signed
         next:  change the Pod to comply with that policy
     """)
+    signed = workload("DaemonSet", "agent", {"readinessProbe": PROBE})
+    signed["spec"]["template"]["metadata"]["annotations"] = {"signed": "yes"}
+    resource.plugin = sandbox.plugin()
+    resource.update(signed)
 
 
 @pytest.mark.containers
@@ -217,6 +225,7 @@ def test_a_service_that_selects_nothing_asks_about_near_misses(sandbox, plugin, 
 in namespace "shop-staging", where Pods have these labels? \
 (next: kubectl -n shop get pods --show-labels)
     """)
+    assert f"app={app}s" in sandbox.kubectl("get", "pods", "--show-labels")
 
 
 def test_a_service_names_the_ports_that_its_pods_have(plugin, api, namespace):
@@ -226,6 +235,8 @@ def test_a_service_names_the_ports_that_its_pods_have(plugin, api, namespace):
         no selected Pod has a port named "http"; they have "web" (8080) and 9090 \
 (next: correct the Service's targetPort, or give the container's port that name)
     """)
+    resource.update(service(ports=[{"port": 80, "targetPort": "web"}]))
+    assert len([it for it in resource.messages if it.severity == "warning"]) == 1
 
 
 @pytest.mark.containers
@@ -247,6 +258,8 @@ def test_an_ingress_whose_controller_publishes_no_address(sandbox, plugin, api, 
 never do
         next:  have the controller publish its address, or set pulumi.com/skipAwait: "true"
     """)
+    resource.plugin = sandbox.plugin()
+    resource.update(resource.program | {"metadata": {"name": "web", "annotations": {"pulumi.com/skipAwait": "true"}}})
 
 
 def test_wait_for_gives_the_expression_the_value_and_the_conditions(sandbox, plugin, api, namespace):
@@ -284,6 +297,9 @@ def test_a_delete_names_each_finalizer_early(sandbox, plugin, namespace):
 shop edit configmap settings
     """)
     assert resource.wait_for_message(HOLD).at < began + 10
+    release(sandbox.api, "settings")
+    resource.plugin = sandbox.plugin()
+    resource.delete()
 
 
 def test_a_namespace_delete_names_what_is_left_and_its_finalizers(sandbox, plugin, api, namespace):
@@ -309,6 +325,8 @@ def test_a_conflict_names_the_field_its_owner_and_the_ways_out(plugin, api, name
           next:  to leave a field to its owner, remove it from the program or name it in ignoreChanges; to take it \
 over, set the annotation pulumi.com/patchForce: "true", or for one run PULUMI_K8S_ENABLE_PATCH_FORCE=true
     """)
+    forced = {"metadata": {"name": "settings", "annotations": {"pulumi.com/patchForce": "true"}}}
+    assert resource.update(config_map(colour="blue") | forced).outputs["data"] == {"colour": "blue"}
 
 
 @pytest.mark.parametrize("verb", ["created", "updated"])

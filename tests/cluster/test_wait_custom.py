@@ -31,6 +31,11 @@ def warnings(resource):
     return [message.text for message in resource.messages if "is not ready" in message.text]
 
 
+def test_fail_fast_ends_the_wait_for_a_failed_phase(plugin, widget):
+    with pytest.raises(RpcFailure, match=r'has failed: its phase is "Failed" \(the disk is full\)'):
+        plugin.create(widget("broken", BROKEN, failFast="true", **{"await": "true"}), timeout=6)
+
+
 def test_annotations_on_a_crd_hold_for_all_of_its_kind(plugin, api, widget):
     annotations = {"pulumi.com/await": "true", "pulumi.com/instancesFailIf": "jsonpath={.status.phase}=Failed"}
     api.patch("CustomResourceDefinition", widget.crd, {"metadata": {"annotations": annotations}})

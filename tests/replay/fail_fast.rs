@@ -55,3 +55,21 @@ fn the_autoscalers_time_counts_from_the_pod_that_needs_a_node() {
     let mut wait = around([set.clone()]).wait(&written);
     assert_eq!(wait.pass(17.0).put(second.owned_by(&set)).finish(), (End::Failed, 32.5));
 }
+
+#[test]
+fn an_operator_s_error_ends_the_wait_once_it_has_lasted() {
+    let widget = |phase: &str| object("example.com/v1", "Widget", "web").status(json!({"phase": phase}));
+    let awaited = |phase| widget(phase).annotated("pulumi.com/waitFor", "jsonpath={.status.phase}=Running");
+    assert_eq!(wait(&hasty(widget("Failed"))).finish(), (End::Failed, 20.0));
+    assert_eq!(wait(&hasty(awaited("Failed"))).finish(), (End::Failed, 20.0));
+    for patient in [widget("Failed"), hasty(widget("Creating")), hasty(awaited("Creating"))] {
+        assert_eq!(wait(&patient).finish(), (End::TimedOut, 600.0));
+    }
+    let mut retried = wait(&hasty(widget("Failed")));
+    retried
+        .pass(15.0)
+        .status(json!({"phase": "Creating"}))
+        .pass(60.0)
+        .status(json!({"phase": "Running"}))
+        .assert_ready();
+}

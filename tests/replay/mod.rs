@@ -10,6 +10,7 @@ mod fail_fast;
 mod generic;
 mod ingress;
 mod job;
+mod liveness;
 mod objects;
 mod operator_causes;
 mod other_kinds;

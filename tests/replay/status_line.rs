@@ -56,3 +56,18 @@ fn a_job_and_a_service_begin_with_numbers_too() {
     let service = object("v1", "Service", "web").spec(json!({"selector": {"app": "web"}}));
     assert_eq!(around([pending_pod("a")]).wait(&service).line(), "0/1 Pods ready | Finding Pods to direct traffic to");
 }
+
+#[test]
+fn a_probe_that_fails_in_an_ordinary_start_is_shown_only_if_a_setting_is_wrong() {
+    let probe = json!({"name": "main", "readinessProbe": {"httpGet": {"port": 80}}});
+    let pod = running_pod("web", false, BEGAN).spec(json!({"containers": [probe]}));
+    for (said, is_shown_at_once) in
+        [("connect: connection refused", false), ("statuscode: 503", false), ("statuscode: 404", true)]
+    {
+        let failure = event(&pod, "Unhealthy", &format!("Readiness probe failed: {said}"), BEGAN);
+        let failure = failure.with(json!({"involvedObject": {"fieldPath": "spec.containers{main}"}}));
+        let mut wait = around([failure]).wait(&pod);
+        assert_eq!(wait.pass(29.0).line().contains("fails its readiness probe"), is_shown_at_once, "{said}");
+        assert!(wait.pass(2.0).line().contains("fails its readiness probe"), "{said}");
+    }
+}

@@ -60,12 +60,21 @@ fn exited(container: &Container<'_>, exit: &Value) -> Finding {
 }
 
 fn out_of_memory(container: &Container<'_>) -> Finding {
-    match container.spec["resources"]["limits"].get("memory").map(plain) {
-        Some(limit) => Finding::new(Level::Stuck, format!("{container} is OOMKilled at its memory limit of {limit}"))
-            .next("raise resources.limits.memory, or make the program use less"),
-        None => Finding::new(Level::Stuck, format!("{container} is OOMKilled, with no memory limit of its own"))
-            .next("the node or the Pod ran out of memory: set resources.requests.memory to what the program needs"),
-    }
+    let Some(limit) = container.spec["resources"]["limits"].get("memory").map(plain) else {
+        return Finding::new(Level::Stuck, format!("{container} is OOMKilled, with no memory limit of its own"))
+            .next("the node or the Pod ran out of memory: set resources.requests.memory to what the program needs");
+    };
+    let is_mounted = |name: &Value| {
+        container.spec["volumeMounts"].as_array().is_some_and(|all| all.iter().any(|it| it["name"] == *name))
+    };
+    let mut volumes = container.pod.list_at("/spec/volumes").iter();
+    let in_memory = volumes.find(|it| it["emptyDir"]["medium"] == "Memory" && is_mounted(&it["name"]));
+    let also = in_memory.map(|it| format!(", which counts the files of volume {}, whose medium is Memory", it["name"]));
+    Finding::new(
+        Level::Stuck,
+        format!("{container} is OOMKilled at its memory limit of {limit}{}", also.unwrap_or_default()),
+    )
+    .next("raise resources.limits.memory, or make the program use less")
 }
 
 fn not_started(container: &Container<'_>, message: &str) -> Finding {
@@ -80,6 +89,9 @@ fn not_started(container: &Container<'_>, message: &str) -> Finding {
         let written = container.spec.get("command").or(container.spec.get("args")).map(|words| text(&words[0]));
         let line = written.filter(|line| line.contains("$(")).unwrap_or(expanded);
         let (command, next) = match probe::first_word(line) {
+            word if word.starts_with('-') => {
+                (word.to_owned(), "begin command with the program, and keep its flags in args")
+            }
             word if word == line => (line.to_owned(), "correct the container's command, or use an image that has it"),
             word => (format!("{word} …"), "give each word as its own item of command, or run the line with sh -c"),
         };

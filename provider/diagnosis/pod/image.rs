@@ -6,7 +6,7 @@ use super::container::Container;
 use crate::{
     diagnosis::{
         event::Event,
-        walk::Walk,
+        walk::{Lookup, Walk},
         wording::{between, quoted, text},
     },
     readiness::{Finding, Level},
@@ -39,7 +39,7 @@ pub(crate) fn failure(walk: &Walk<'_>, container: &Container<'_>) -> Finding {
         }
         "ErrImageNeverPull" => {
             return stuck("is not on the node, and its imagePullPolicy is Never".to_owned())
-                .next("load the image onto the node, or change imagePullPolicy");
+                .next("correct the image's name, load it onto the node, or change imagePullPolicy");
         }
         _ => {}
     }
@@ -61,9 +61,25 @@ pub(crate) fn failure(walk: &Walk<'_>, container: &Container<'_>) -> Finding {
         }
         None => {
             let error = error.unwrap_or_default().to_lowercase();
-            finding.next(advice(&error)).often_heals(RATE_LIMITS.iter().chain(&HICCUPS).any(|it| error.contains(it)))
+            let finding = finding.often_heals(RATE_LIMITS.iter().chain(&HICCUPS).any(|it| error.contains(it)));
+            if !is_pulled_needlessly(walk, container) {
+                return finding.next(advice(&error));
+            }
+            let cause = format!("{}; the node has it, but its imagePullPolicy is Always", finding.cause);
+            Finding { cause, ..finding }.next(format!("set imagePullPolicy: IfNotPresent, or {}", advice(&error)))
         }
     }
+}
+
+/// The policy is also `Always` by default, for the tag `latest`.
+fn is_pulled_needlessly(walk: &Walk<'_>, container: &Container<'_>) -> bool {
+    let is_always = container.spec["imagePullPolicy"] == "Always" && walk.seen.lingering();
+    let node = container.pod.str_at("/spec/nodeName").filter(|_| is_always).map(|it| walk.find("Node", None, it));
+    let Some(Lookup::Found(node)) = node else { return false };
+    let image = text(&container.spec["image"]);
+    let tag = if image.rsplit('/').next().is_some_and(|name| name.contains(':')) { "" } else { ":latest" };
+    let names = ["", "docker.io/", "docker.io/library/"].map(|registry| format!("{registry}{image}{tag}"));
+    node.list_at("/status/images").iter().any(|has| names.iter().any(|name| has == name))
 }
 
 fn advice(error: &str) -> &'static str {

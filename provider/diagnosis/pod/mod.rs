@@ -5,6 +5,7 @@ pub mod eviction;
 pub mod exit;
 pub mod image;
 pub mod probe;
+pub mod probe_setting;
 pub mod set_up;
 
 use std::time::Duration;
@@ -36,7 +37,10 @@ pub fn is_stuck(pod: &Object) -> bool {
 }
 
 pub(crate) fn symptoms(walk: &Walk<'_>, pod: &Object) -> Vec<Symptom> {
-    if is_ready(pod) || pod.str_at("/status/phase") == Some("Succeeded") {
+    if is_ready(pod) {
+        return probe::failing_liveness(walk, pod);
+    }
+    if pod.str_at("/status/phase") == Some("Succeeded") {
         return Vec::new();
     }
     if let Some(finding) = eviction::finding(pod) {

@@ -4,25 +4,36 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::container::Container;
+use super::{
+    container::Container,
+    exit,
+    probe_setting::{NO_ANSWER, NO_COMMAND, REFUSED},
+};
 use crate::{
     diagnosis::{
         event::{Event, time},
+        group::Symptom,
         walk::Walk,
-        wording::{between, items, list, plain, quoted, text},
+        wording::{between, items, plain, quoted, text},
     },
-    readiness::{Finding, Level},
+    object::Object,
+    readiness::{
+        Finding, Level,
+        liveness::{self, Check},
+    },
 };
 
 /// For the first probe's result to reach the Pod's status.
 const MARGIN: Duration = Duration::from_secs(1);
 const RECOVERY: Duration = Duration::from_secs(20);
+/// Most programs fail their first probes. Until they have had this long, that is no cause, unless a setting is wrong.
+const ORDINARY_START: Duration = Duration::from_secs(30);
 
-struct Probe<'a> {
+pub(super) struct Probe<'a> {
     /// `readiness`, `liveness` or `startup`.
-    kind: &'static str,
-    spec: &'a Value,
-    container: &'a Container<'a>,
+    pub kind: &'static str,
+    pub spec: &'a Value,
+    pub container: &'a Container<'a>,
 }
 
 /// What a probe or a hook does. Arguments and queries are left out: they can be the secret inputs of another resource
@@ -81,12 +92,14 @@ pub(crate) fn unready(walk: &Walk<'_>, container: &Container<'_>) -> Option<Find
     if !probe.has_had_a_chance(walk) {
         return None;
     }
+    let uptime = uptime(walk, container);
+    let delay = probe.seconds("initialDelaySeconds", 0);
+    let is_starting = !walk.is_last_look() && uptime.is_some_and(|it| it < delay.saturating_add(ORDINARY_START));
     match probe.failures(walk).first() {
-        Some(failure) => Some(probe.finding(Level::Warning, "fails", failure, false)),
+        Some(failure) if is_starting && probe.wrong_setting(&probe.reason(said(failure))).is_none() => None,
+        Some(failure) => Some(probe.finding(Level::Warning, "fails", failure, None)),
         None if walk.is_last_look() => {
             let cause = format!("{container} has not passed its {} probe ({})", probe.kind, action(probe.spec));
-            let delay = probe.seconds("initialDelaySeconds", 0);
-            let uptime = walk.goal.age(walk.seen, container.status["state"]["running"]["startedAt"].as_str());
             if uptime.is_some_and(|uptime| uptime < delay) {
                 let cause = format!("{cause}, which is first tried after {}s", delay.as_secs());
                 let next = "lower initialDelaySeconds, or allow more time with pulumi.com/timeoutSeconds";
@@ -103,7 +116,7 @@ pub(crate) fn unready_since_restart(walk: &Walk<'_>, container: &Container<'_>) 
     let probe = Probe::awaited(container)?;
     let recovered = time(&container.status["state"]["running"]["startedAt"])?.checked_add(RECOVERY).ok();
     let failure = probe.failures(walk).into_iter().next().filter(|failure| failure.last_seen >= recovered)?;
-    Some(probe.finding(Level::Warning, "fails", &failure, false))
+    Some(probe.finding(Level::Warning, "fails", &failure, None))
 }
 
 /// The kubelet ended this run because a probe kept failing. The exit code alone would blame the program.
@@ -120,8 +133,38 @@ pub(crate) fn killed(walk: &Walk<'_>, container: &Container<'_>, exit: &Value) -
             >= probe.spec["failureThreshold"].as_i64().unwrap_or(3);
         let was_killed = notice.is_some_and(|notice| notice.last_seen >= time(&exit["startedAt"]))
             || (was_signalled && has_failed_enough);
-        was_killed.then(|| probe.finding(Level::Stuck, "is killed for failing", failure, container.is_running()))
+        let lasted = time(&exit["finishedAt"]).zip(time(&exit["startedAt"]));
+        let lasted = lasted.map(|(end, start)| end.duration_since(start).as_secs());
+        let mut finding = was_killed.then(|| probe.finding(Level::Stuck, "is killed for failing", failure, lasted))?;
+        finding.log.iter_mut().for_each(|log| log.previous = container.is_running());
+        Some(finding)
     })
+}
+
+/// The containers of a ready Pod that the wait has seen fail their liveness probe.
+pub(crate) fn failing_liveness(walk: &Walk<'_>, pod: &Object) -> Vec<Symptom> {
+    let checks = liveness::checks(walk.goal, walk.seen, pod);
+    let failing = Container::all(pod).filter(|it| checks.contains(&(it.name, Check::Failing)));
+    let symptom = |container: Container<'_>| {
+        let probe = Probe::of(&container, "liveness")?;
+        let failure = probe.failures(walk).into_iter().next()?;
+        if container.last_exit().is_some_and(|exit| killed(walk, &container, exit).is_some()) {
+            return exit::symptom(walk, &container);
+        }
+        let uptime = uptime(walk, &container).and_then(|it| i64::try_from(it.as_secs()).ok());
+        // One failure of a program that is not up yet kills nothing.
+        let is_starting = failure.count == 1 && probe.wrong_setting(&probe.reason(said(&failure))).is_none();
+        (!is_starting || walk.is_last_look()).then(|| probe.finding(Level::Warning, "fails", &failure, uptime).into())
+    };
+    failing.filter_map(symptom).collect()
+}
+
+fn uptime(walk: &Walk<'_>, container: &Container<'_>) -> Option<Duration> {
+    walk.goal.age(walk.seen, container.status["state"]["running"]["startedAt"].as_str())
+}
+
+fn said<'a>(failure: &Event<'a>) -> &'a str {
+    failure.message.split_once(':').map_or("", |(_, said)| said.trim())
 }
 
 impl<'a> Probe<'a> {
@@ -162,45 +205,41 @@ impl<'a> Probe<'a> {
         events
     }
 
-    fn finding(&self, level: Level, verb: &str, failure: &Event<'_>, previous: bool) -> Finding {
+    /// `uptime` is how many seconds the run has lasted, if the probe is one that ends it.
+    fn finding(&self, level: Level, verb: &str, failure: &Event<'_>, uptime: Option<i64>) -> Finding {
         let Self { kind, spec, container } = self;
-        let said = failure.message.split_once(':').map_or("", |(_, said)| said.trim());
-        let cause = format!("{container} {verb} its {kind} probe ({})", action(spec));
-        if spec.get("exec").is_some() && !said.starts_with("command timed out") {
-            // What a command prints can hold secrets, as a log can.
-            return Finding::new(level, cause).log(container.log(previous, Some(said)));
-        }
+        let (said, cause) = (said(failure), format!("{container} {verb} its {kind} probe ({})", action(spec)));
         let reason = self.reason(said);
-        let next = self.advice(&reason);
-        let finding = Finding::new(level, format!("{cause}: {reason}")).log(container.log(previous, None));
+        let next = self.wrong_setting(&reason).or_else(|| self.wrong_timing(&reason, uptime));
+        let next = next.or_else(|| self.either_side(&reason).map(str::to_owned));
+        let finding = match reason.as_str() {
+            "" => Finding::new(level, cause).log(container.log(false, Some(said))),
+            reason => Finding::new(level, format!("{cause}: {reason}")).log(container.log(false, None)),
+        };
         Finding { next, ..finding }
     }
 
-    /// Without the Pod's address, which would keep equal Pods apart.
+    /// Without the Pod's address, which would keep equal Pods apart. It is empty for what a command has printed, since
+    /// that can hold secrets as a log can.
     fn reason(&self, said: &str) -> String {
+        let no_answer = || format!("{NO_ANSWER} {}s", self.seconds("timeoutSeconds", 1).as_secs());
+        if self.spec.get("exec").is_some() {
+            let is_absent = said.contains("exec: \"") && (said.contains("not found") || said.contains("no such file"));
+            return match said {
+                _ if said.starts_with("command ") && said.contains("timed out") => no_answer(),
+                _ if is_absent => NO_COMMAND.to_owned(),
+                _ => String::new(),
+            };
+        }
         if let Some((_, rest)) = said.split_once("statuscode: ") {
             // A response's body may follow, and is the program's own output.
             return format!("status {}", rest.split_whitespace().next().unwrap_or_default());
         }
         if ["deadline exceeded", "timeout", "timed out"].iter().any(|sign| said.contains(sign)) {
-            return format!("no answer within {}s", self.seconds("timeoutSeconds", 1).as_secs());
+            return no_answer();
         }
-        let known = ["connection refused", "connection reset by peer"].into_iter().find(|it| said.contains(it));
+        let known = [REFUSED, "connection reset by peer"].into_iter().find(|it| said.contains(it));
         let after_url = between(said, "Get \"", "\": ").and_then(|_| Some(said.split_once("\": ")?.1));
         known.or(after_url).unwrap_or(said).to_owned()
-    }
-
-    fn advice(&self, reason: &str) -> Option<String> {
-        let port = port(self.spec)?;
-        let declared = items(&self.container.spec["ports"]);
-        let is_declared = declared.iter().any(|it| it["containerPort"] == *port || it["name"] == *port);
-        if !declared.is_empty() && !is_declared && !reason.starts_with("status") {
-            let ports = list(declared.iter().map(|it| plain(&it["containerPort"])));
-            return Some(format!("check the probe's port: the container declares {ports}"));
-        }
-        if reason.contains("HTTP response to HTTPS") {
-            return Some("set the probe's scheme to HTTP".to_owned());
-        }
-        (reason == "status 404").then(|| "check the probe's path".to_owned())
     }
 }

@@ -295,6 +295,7 @@ fn a_command_that_is_not_found_is_named_without_what_could_be_secret() {
         ("serve --password=$(PASSWORD)", "serve --password=hunter2", "serve …"),
         ("serve --password=hunter2", "serve --password=hunter2", "serve …"),
         ("$(PASSWORD)", "hunter2", "$(PASSWORD)"),
+        ("--password=hunter2", "--password=hunter2", "--password"),
     ] {
         let message = format!(r#"exec: "{expanded}": executable file not found in $PATH"#);
         let exit = json!({"lastState": {"terminated": {"reason": "StartError", "message": message}}});

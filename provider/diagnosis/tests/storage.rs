@@ -30,7 +30,9 @@ fn the_claims_of_one_template_are_one_cause_and_replace_the_scheduler_s_symptom(
         finding.cause,
         r#"PersistentVolumeClaim "data-api-0" is Pending: StorageClass "fast" does not exist (2 Pods)"#
     );
-    assert_eq!(finding.next.as_deref(), Some(r#"set storageClassName to one that exists: "gp3" and "standard""#));
+    assert!(
+        finding.next.as_ref().unwrap().starts_with(r#"set storageClassName to one that exists: "gp3" and "standard""#)
+    );
 }
 
 #[test]
@@ -162,4 +164,37 @@ fn a_volume_without_a_class_does_not_displace_the_lack_of_a_default() {
     }
     let spare = r#"PersistentVolume "disk" has no class either, but is too small, with 1Gi for a request of 5Gi"#;
     assert_eq!(causes(json!({"spec": {"capacity": {"storage": "1Gi"}}})), [format!("{no_default}; {spare}")]);
+}
+
+#[test]
+fn a_free_volume_of_another_class_is_offered() {
+    let size = json!({"storage": "1Gi"});
+    let claim = json!({"spec": {"storageClassName": "manaul", "resources": {"requests": size}}});
+    let advice = |phase: &str| {
+        let volume = json!({"spec": {"storageClassName": "manual", "capacity": size}, "status": {"phase": phase}});
+        Scene::new([
+            object("v1", "PersistentVolumeClaim", "data", claim.clone()),
+            global("v1", "PersistentVolume", "disk", volume),
+        ])
+        .said()
+    };
+    assert!(
+        advice("Available").contains(r#"set storageClassName to "manual", which the free PersistentVolume "disk" has"#)
+    );
+    assert!(!advice("Bound").contains("disk"));
+}
+
+#[test]
+fn a_provisioner_s_error_names_the_field_of_the_claim() {
+    for (error, field) in [
+        ("NodePath only supports ReadWriteOnce and ReadWriteOncePod access modes", "accessModes"),
+        ("rpc error: code = OutOfRange desc = 1Mi is below the minimum", "a size"),
+    ] {
+        let scene = Scene::new([
+            object("v1", "PersistentVolumeClaim", "data", json!({"spec": {"storageClassName": "fast"}})),
+            global("storage.k8s.io/v1", "StorageClass", "fast", json!({"provisioner": "example.com/disks"})),
+            warning("data", "ProvisioningFailed", error),
+        ]);
+        assert!(scene.findings()[0].next.as_ref().unwrap().contains(field), "{error}");
+    }
 }

@@ -16,7 +16,10 @@ pub fn trim(mut object: Object) -> Arc<Object> {
     } else if gvk.is("", "Pod") {
         trim_pod(&mut object);
     } else if gvk.is("", "Node") {
-        object.remove(&["status", "images"]);
+        // Of its images, only the tagged names stay, as one list of text.
+        let names = object.list_at("/status/images").iter().flat_map(|image| json::items(&image["names"]));
+        let tagged: Vec<_> = names.filter(|name| !json::text(name).contains('@')).cloned().collect();
+        object.set(&["status", "images"], tagged);
     }
     Arc::new(object)
 }

@@ -6,8 +6,8 @@ use super::{
     tally::Tally,
 };
 use crate::{
-    object::Object,
-    readiness::{Goal, Snapshot, Verdict, workload},
+    object::{Object, template},
+    readiness::{Finding, Goal, Level, Snapshot, Verdict, workload},
 };
 
 #[derive(Debug)]
@@ -27,7 +27,10 @@ impl Rollout for DaemonSet {
             };
             tally.waiting("Waiting for DaemonSet to roll out")
         } else if wanted == 0 {
-            Verdict::excused("No node is eligible for the DaemonSet's Pods, so there are none to wait for")
+            let fields = ["nodeSelector", "affinity"].into_iter().filter(|it| !template::spec(set)[it].is_null());
+            let fields = fields.chain(["tolerations"]).collect::<Vec<_>>().join(" and ");
+            let note = "No node is eligible for the DaemonSet's Pods, so there are none to wait for";
+            Verdict::ready().with(Finding::new(Level::Note, note).next(format!("if one should be, check its {fields}")))
         } else if updated < wanted {
             Verdict::excused(format!(
                 "The update strategy is OnDelete, so {} of an older revision will not be updated until deleted",

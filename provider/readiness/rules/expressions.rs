@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::Rule;
+use super::{Rule, generic};
 use crate::readiness::{Finding, Goal, Level, Snapshot, Stable, State, Verdict, WaitFor, wait_for::Unmet};
 
 /// The Go provider compares only the first node that a path selects. The others get this long to follow it.
@@ -25,7 +25,7 @@ impl Rule for Expressions {
             Verdict::waiting(format!("{why} | Waiting for {expression}"), format!("{expression} does not hold: {why}"));
         match unmet {
             Unmet::Never(_) => Verdict::failed(format!("{expression} cannot hold: {why}")),
-            Unmet::NotYet(_) => waiting,
+            Unmet::NotYet(_) => Verdict { reports_error: generic::reports_error(seen.subject()), ..waiting },
             Unmet::Partly(_) => {
                 let of = Stable::Evidence(waiting.summary.clone());
                 let cause = format!("{expression} holds for the first node that it selects, but not for all: {why}");

@@ -126,6 +126,17 @@ fn built_in(object: &Object) -> Verdict {
     }
 }
 
+/// Whether an operator says of the current spec that something is wrong.
+pub(super) fn reports_error(object: &Object) -> bool {
+    has_status_to_judge(&object.gvk())
+        && !is_behind(object, custom::observed_generation(object))
+        && match custom::read(object, row_of(&object.gvk()), &Definition::default()) {
+            Reading::Failed(_) => true,
+            Reading::Unready(sign) => sign.is_error,
+            _ => false,
+        }
+}
+
 pub(super) fn unmet(Sign { said, is_error, missing, .. }: Sign) -> Verdict {
     let progress = missing.map_or_else(
         || format!("{said} | Waiting for readiness"),

@@ -13,6 +13,7 @@ mod generic;
 mod gone;
 mod ingress;
 mod job;
+mod new_probes;
 mod pod;
 mod quota;
 mod replica_set;

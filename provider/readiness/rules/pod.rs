@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::{Rule, containers, is_true, tally, unobserved};
+use super::{Rule, containers, is_true, new_probes, tally, unobserved};
 use crate::{
     object::{Object, json::text},
     readiness::{
-        Goal, Snapshot, Stable, State, Verdict,
+        Goal, Need, Snapshot, Stable, State, Verdict,
         pod::{is_outdated, statuses, with_status},
         workload,
     },
@@ -21,6 +21,10 @@ const KUBELET_DELAY: Duration = Duration::from_secs(10);
 pub(super) struct Pod;
 
 impl Rule for Pod {
+    fn needs(&self, goal: &Goal, seen: &Snapshot) -> Vec<Need> {
+        if is_true(seen.subject(), "Ready") { new_probes::needs(goal, seen.subject()) } else { Vec::new() }
+    }
+
     fn judge(&self, goal: &Goal, seen: &Snapshot) -> Verdict {
         let pod = seen.subject();
         match pod.str_at("/status/phase") {
@@ -47,7 +51,8 @@ impl Rule for Pod {
         if let Some(verdict) = awaiting_restart(goal, pod) {
             return verdict;
         }
-        if containers::must_hold(goal, pod) { containers::hold(goal, seen, &[pod], 1) } else { Verdict::ready() }
+        let held = containers::must_hold(goal, pod).then(|| containers::hold(goal, seen, &[pod], 1));
+        new_probes::judge(goal, seen, &[pod], 1, held.unwrap_or_else(Verdict::ready))
     }
 }
 

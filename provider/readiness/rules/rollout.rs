@@ -2,7 +2,7 @@
 
 use std::fmt::Debug;
 
-use super::{Rule, containers, count, tally::with_trouble, unobserved};
+use super::{Rule, containers, count, new_probes, tally::with_trouble, unobserved};
 use crate::{
     object::Object,
     readiness::{Goal, Need, Snapshot, State, Verdict, workload},
@@ -43,24 +43,26 @@ impl<R: Rollout> Controller<R> {
 impl<R: Rollout> Rule for Controller<R> {
     fn needs(&self, goal: &Goal, seen: &Snapshot) -> Vec<Need> {
         let object = seen.subject();
-        let is_rolling = self.0.new_pods(object) > 0 && self.by_status(goal, seen).state != State::Ready;
+        let has_new_pods = self.0.new_pods(object) > 0;
+        let is_rolling = has_new_pods && self.by_status(goal, seen).state != State::Ready;
+        let mut needs = if has_new_pods && !is_rolling { new_probes::needs(goal, object) } else { Vec::new() };
         if is_rolling || self.must_hold(goal, object) || self.0.reads_pods(object) {
-            return workload::needs(object);
+            needs.extend(workload::needs(object));
         }
-        Vec::new()
+        needs
     }
 
     fn judge(&self, goal: &Goal, seen: &Snapshot) -> Verdict {
         let verdict = self.by_status(goal, seen);
-        let pods = workload::current_pods(seen);
-        match verdict.state {
-            State::Waiting => containers::invalid_image(&pods).unwrap_or_else(|| with_trouble(verdict, pods)),
-            State::Ready if self.must_hold(goal, seen.subject()) => Verdict {
-                findings: verdict.findings,
-                ..containers::hold(goal, seen, &pods, self.0.new_pods(seen.subject()))
-            },
+        let (pods, expected) = (workload::current_pods(seen), self.0.new_pods(seen.subject()));
+        let verdict = match verdict.state {
+            State::Waiting => return containers::invalid_image(&pods).unwrap_or_else(|| with_trouble(verdict, pods)),
+            State::Ready if self.must_hold(goal, seen.subject()) => {
+                Verdict { findings: verdict.findings, ..containers::hold(goal, seen, &pods, expected) }
+            }
             _ => verdict,
-        }
+        };
+        if expected > 0 { new_probes::judge(goal, seen, &pods, expected, verdict) } else { verdict }
     }
 }
 

@@ -51,7 +51,8 @@ impl<'a> Attempt<'a> {
         let is_deployed = result.is_ok();
         if is_deployed {
             let rest = options.timeout.saturating_sub(began.elapsed());
-            result = leased.during(wait::by_own_rules(storage, &record.objects, options, rest)).await;
+            let before = history.last_good().map_or(&[][..], |it| &it.objects);
+            result = leased.during(wait::by_own_rules(storage, [before, &record.objects], options, rest)).await;
         }
         call.reporter.clear_status();
         let mut state = self.request.state(&record, inputs, crds);

@@ -6,6 +6,7 @@ use super::wait;
 use crate::{
     cluster::{DeleteOptions, Deletion, Propagation},
     helm::Options,
+    object::ObjectRef,
     release::{Error, history::storage::Storage},
     revision::{
         hook::{self, Action, BEFORE_CREATION, Hook, ON_FAILURE, ON_SUCCESS, Phase},
@@ -20,13 +21,15 @@ use crate::{
 /// Notes each run in the record. Returns whether the event has any.
 pub async fn run(storage: &Storage<'_>, record: &mut Record, event: &str, options: &Options) -> Result<bool, Error> {
     let mut succeeded: Vec<Hook> = Vec::new();
+    let later = record.objects.iter().filter(|_| event.starts_with("pre-"));
+    let later: Vec<_> = later.map(|it| record::reference(it, storage.namespace)).collect();
     for at in record.hooks_of(event).into_iter().filter(|_| !options.no_hooks) {
         let mut hook = record.hooks[at].clone();
         hook.objects = hook.objects.iter().map(|it| record::placed(it, storage.namespace)).collect();
         delete(storage, &hook, BEFORE_CREATION, options.timeout).await?;
         hook.objects.iter_mut().for_each(generate_name);
         let began = storage.cluster.now();
-        let result = run_one(storage, &hook, event, options.timeout).await;
+        let result = run_one(storage, &hook, event, &later, options.timeout).await;
         record.note_run(
             at,
             if result.is_ok() { Phase::Succeeded } else { Phase::Failed },
@@ -52,7 +55,13 @@ pub async fn run(storage: &Storage<'_>, record: &mut Record, event: &str, option
     Ok(!succeeded.is_empty())
 }
 
-async fn run_one(storage: &Storage<'_>, hook: &Hook, event: &str, timeout: Duration) -> Result<(), Error> {
+async fn run_one(
+    storage: &Storage<'_>,
+    hook: &Hook,
+    event: &str,
+    later: &[ObjectRef],
+    timeout: Duration,
+) -> Result<(), Error> {
     for object in &hook.objects {
         // One that deletes itself when it is done could otherwise come and go unseen.
         let _announcement =
@@ -64,7 +73,7 @@ async fn run_one(storage: &Storage<'_>, hook: &Hook, event: &str, timeout: Durat
                 Error::from(error)
             )])
         })?;
-        wait::for_hook(storage, created.object, event, timeout).await?;
+        wait::for_hook(storage, created.object, event, later, timeout).await?;
     }
     Ok(())
 }
@@ -86,7 +95,7 @@ pub async fn clear(storage: &Storage<'_>, interrupted: &Record, timeout: Duratio
                 .reporter
                 .info(format!("The hook {} of the interrupted update is left to finish first.", live.reference()));
             // How it ends is the interrupted revision's affair.
-            wait::for_hook(storage, live.clone(), "interrupted", timeout).await.ok();
+            wait::for_hook(storage, live.clone(), "interrupted", &[], timeout).await.ok();
         }
         if let Some(policy) = policy.filter(|_| !hook.has_policy(BEFORE_CREATION)) {
             delete(storage, &Hook { objects: started, ..hook.clone() }, policy, timeout).await?;

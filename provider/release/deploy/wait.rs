@@ -11,7 +11,7 @@ use crate::{
     diagnosis::Causes,
     helm::Options,
     object::{Object, ObjectRef},
-    readiness::{self, End, Goal, Machine, Notice, Until},
+    readiness::{self, End, Goal, Machine, Notice, Until, liveness},
     release::{Error, history::storage::Storage},
     revision::{ready, record},
     wait::{Audience, Incomplete, Outcome},
@@ -58,8 +58,16 @@ pub async fn as_helm(storage: &Storage<'_>, written: Vec<Object>, options: &Opti
     unready(storage, join_all(goals.into_iter().map(wait)).await, options.timeout)
 }
 
-pub async fn for_hook(storage: &Storage<'_>, live: Object, event: &str, timeout: Duration) -> Result<(), Error> {
-    let Some((reference, goal)) = goal(storage, live, true, timeout) else { return Ok(()) };
+/// `precedes` are the objects that are written only after it.
+pub async fn for_hook(
+    storage: &Storage<'_>,
+    live: Object,
+    event: &str,
+    precedes: &[ObjectRef],
+    timeout: Duration,
+) -> Result<(), Error> {
+    let Some((reference, mut goal)) = goal(storage, live, true, timeout) else { return Ok(()) };
+    goal.precedes = precedes.to_vec();
     let outcome = Progress::new(storage, Stage::Hook, 1).wait(reference, goal, &storage.call.cancel, false).await;
     let Some(incomplete) = outcome.err().filter(|it| it.end != End::Deleted) else { return Ok(()) };
     let cause = match incomplete.end {
@@ -73,7 +81,7 @@ pub async fn for_hook(storage: &Storage<'_>, live: Object, event: &str, timeout:
 /// the `rest` of the timeout.
 pub async fn by_own_rules(
     storage: &Storage<'_>,
-    manifests: &[Object],
+    [before, manifests]: [&[Object]; 2],
     options: &Options,
     rest: Duration,
 ) -> Result<(), Error> {
@@ -86,7 +94,8 @@ pub async fn by_own_rules(
     let wait = async |manifest: &Object| {
         let reference = record::reference(manifest, storage.namespace);
         let wait = async |live, timeout| {
-            let goal = waiter.goal(manifest, live, timeout).await?;
+            let earlier = before.iter().find(|it| record::reference(it, storage.namespace).is_same(&reference));
+            let goal = waiter.goal(manifest, live, timeout).await?.proving(liveness::new_probes(earlier, manifest));
             progress.wait(reference.clone(), goal, &storage.call.cancel, true).await.err()
         };
         if waiter.goal(manifest, manifest.clone(), grace).await.is_none() {

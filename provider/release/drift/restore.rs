@@ -117,7 +117,7 @@ impl Request<'_> {
             let references: Vec<_> = stored.objects.iter().map(|it| record::reference(it, storage.namespace)).collect();
             let live = objects::survey(storage, &references).await.into_iter().filter_map(|it| it.ok()?).collect();
             wait::as_helm(storage, live, &options).await?;
-            wait::by_own_rules(storage, &stored.objects, &options, options.timeout).await?;
+            wait::by_own_rules(storage, [&stored.objects; 2], &options, options.timeout).await?;
         }
         Ok(!drifts.is_empty())
     }
