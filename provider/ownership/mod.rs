@@ -1,6 +1,7 @@
 //! Whose an object or a field is. This file reads `metadata.managedFields`.
 
 pub mod additions;
+pub mod changes;
 pub mod cluster_identity;
 pub mod contents;
 pub mod declaration;

@@ -11,6 +11,7 @@ use crate::{
     property::Urn,
 };
 
+#[derive(Default)]
 pub struct StackState {
     /// By the object without its version. A stack can have one name in several clusters, and Patches beside it.
     resources: HashMap<ObjectRef, Vec<Stored>>,
@@ -18,6 +19,9 @@ pub struct StackState {
     sources: HashMap<String, Vec<String>>,
     /// The same with `dependsOn`, and for resources of any package.
     dependencies: HashMap<String, Vec<String>>,
+    parents: HashMap<String, String>,
+    /// The resources whose operation is under way. Their dependencies include those that the program has now.
+    pending: HashSet<String>,
 }
 
 pub struct Stored {
@@ -45,6 +49,14 @@ struct Export<'a> {
 struct Deployment<'a> {
     #[serde(borrow)]
     resources: Vec<Entry<'a>>,
+    #[serde(borrow)]
+    pending_operations: Option<Vec<Pending<'a>>>,
+}
+
+#[derive(Deserialize)]
+struct Pending<'a> {
+    #[serde(borrow)]
+    resource: Entry<'a>,
 }
 
 #[derive(Default, Deserialize)]
@@ -52,6 +64,7 @@ struct Deployment<'a> {
 struct Entry<'a> {
     urn: String,
     id: String,
+    parent: Option<String>,
     external: bool,
     protect: bool,
     dependencies: Option<Vec<String>>,
@@ -75,8 +88,14 @@ struct Metadata {
 
 impl StackState {
     pub fn new(export: &[u8]) -> Result<Self, serde_json::Error> {
-        let mut state = Self { resources: HashMap::new(), sources: HashMap::new(), dependencies: HashMap::new() };
-        for entry in serde_json::from_slice::<Export<'_>>(export)?.deployment.resources {
+        let mut state = Self::default();
+        let Deployment { resources, pending_operations } = serde_json::from_slice::<Export<'_>>(export)?.deployment;
+        for Pending { resource } in pending_operations.into_iter().flatten() {
+            state.pending.insert(resource.urn.clone());
+            state.dependencies.entry(resource.urn).or_default().extend(resource.dependencies.into_iter().flatten());
+        }
+        for entry in resources {
+            state.parents.extend(entry.parent.map(|parent| (entry.urn.clone(), parent)));
             state.dependencies.entry(entry.urn.clone()).or_default().extend(entry.dependencies.into_iter().flatten());
             let Ok(urn) = entry.urn.parse::<Urn>() else { continue };
             let Some(gvk) = Gvk::from_token(urn.type_token()).filter(|_| !entry.external && !entry.id.is_empty())
@@ -134,6 +153,27 @@ impl StackState {
         reaches(&self.dependencies, resource, dependency)
     }
 
+    /// Whether it is certain that the running operation of `resource` was not held back for `other`. A component's
+    /// dependencies count for its children, and to depend on a component is to depend on them.
+    pub fn is_independent(&self, resource: &str, other: &str) -> bool {
+        let (mut seen, mut open) = (HashSet::new(), vec![resource]);
+        while let Some(urn) = open.pop() {
+            for dependency in self.with_ancestors(urn).filter_map(|it| self.dependencies.get(it)).flatten() {
+                if seen.insert(dependency.as_str()) {
+                    let below = self.parents.keys().filter(|it| self.with_ancestors(it).any(|it| it == dependency));
+                    open.extend(below.chain([dependency]).map(String::as_str));
+                }
+            }
+        }
+        self.pending.contains(resource)
+            && self.dependencies.contains_key(other)
+            && !self.with_ancestors(other).any(|it| seen.contains(it))
+    }
+
+    fn with_ancestors<'a>(&'a self, urn: &'a str) -> impl Iterator<Item = &'a str> {
+        std::iter::successors(Some(urn), |it| self.parents.get(*it).map(String::as_str)).take(self.parents.len() + 1)
+    }
+
     fn named(&self, object: ObjectRef) -> &[Stored] {
         self.resources.get(&object.unversioned()).map_or(&[], Vec::as_slice)
     }
@@ -166,6 +206,19 @@ mod tests {
 
     fn state(resources: &[Value]) -> StackState {
         StackState::new(json!({"deployment": {"resources": resources}}).to_string().as_bytes()).unwrap()
+    }
+
+    #[test]
+    fn only_a_running_operation_is_known_to_be_independent() {
+        let resources = json!([
+            {"urn": "setup"}, {"urn": "migrate", "parent": "setup"}, {"urn": "backup"}, {"urn": "seed"},
+            {"urn": "app", "dependencies": ["setup"]}, {"urn": "web", "parent": "app"}, {"urn": "idle"},
+        ]);
+        let pending = json!([{"resource": {"urn": "web", "dependencies": ["seed"]}}]);
+        let export = json!({"deployment": {"resources": resources, "pending_operations": pending}});
+        let state = StackState::new(export.to_string().as_bytes()).unwrap();
+        let found = ["backup", "migrate", "seed", "unknown"].map(|job| state.is_independent("web", job));
+        assert_eq!((found, state.is_independent("idle", "backup")), ([true, false, false, false], false));
     }
 
     #[test]

@@ -101,7 +101,7 @@ fn is_written_by(manager: &str, live: &Object, field: &str, key: &str) -> bool {
     owners.iter().any(|(entry, _)| ownership::is_ours(entry, manager))
 }
 
-fn differing_keys(old: &Object, new: &Object, counts: impl Fn(&str, &str) -> bool) -> BTreeSet<String> {
+pub fn differing_keys(old: &Object, new: &Object, counts: impl Fn(&str, &str) -> bool) -> BTreeSet<String> {
     let mut found = BTreeSet::new();
     for field in DATA {
         let (old, new) = (&old.value()[field], &new.value()[field]);

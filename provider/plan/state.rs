@@ -1,6 +1,10 @@
 //! What a stack stores for one object, in the Go provider's shape.
 
-use super::{crd, drift, inputs::inherent_secrets};
+use super::{
+    crd, drift,
+    inputs::inherent_secrets,
+    last_ready::{LAST_READY, LastReady},
+};
 use crate::{
     kinds::extension_keys,
     object::{Object, ObjectRef},
@@ -37,6 +41,7 @@ pub struct State {
     /// It had become someone else's when it was last seen, which `live` alone would no longer show.
     pub is_taken_over: bool,
     pub rollouts: Rollouts,
+    pub last_ready: Option<LastReady>,
     /// A refresh has found a write of a killed run, which `live` alone would no longer show.
     pub has_unrecorded_write: bool,
     /// The last write knew of the program's unknown fields and of a Patch's nulls, which other providers left out.
@@ -57,6 +62,7 @@ impl State {
         let [has_unrecorded_write, has_whole_inputs] =
             [UNRECORDED, WHOLE_INPUTS].map(|key| map.0.remove(key).is_some());
         let rollouts = map.0.remove(ROLLOUTS).and_then(|it| serde_json::from_value(value::plain(it)).ok());
+        let last_ready = map.0.remove(LAST_READY).map(LastReady::from_stored);
         let is_oldest_shape = map.get("inputs").is_some() && map.get("live").is_some() && map.get("kind").is_none();
         let inputs = map.0.remove(if is_oldest_shape { "inputs" } else { INPUTS }).unwrap_or_default();
         let (declared, is_admitted) = (map.0.remove(DECLARED), map.0.remove(ADMITTED).is_some());
@@ -82,6 +88,7 @@ impl State {
             field_manager,
             is_taken_over,
             rollouts: rollouts.unwrap_or_default(),
+            last_ready,
             has_unrecorded_write,
             has_whole_inputs,
             secrets,
@@ -138,6 +145,9 @@ impl State {
         }
         if self.rollouts != Rollouts::default() {
             state.set(&[ROLLOUTS], serde_json::json!(self.rollouts));
+        }
+        if let Some(last_ready) = self.last_ready {
+            state.set(&[LAST_READY], last_ready.into_stored(secrets));
         }
         let flags = [
             (TAKEN_OVER, self.is_taken_over),

@@ -2,12 +2,12 @@
 
 use serde_json::{Value, json};
 
-use super::state::State;
+use super::{drift, last_ready::looks_ready, rollout::is_workload, state::State};
 use crate::{
     fields::merge,
     kinds::replacement::is_config,
     object::{Gvk, Object, json::text, template},
-    ownership::{entries, is_direct, our_fields},
+    ownership::{entries, is_direct, is_ours, our_fields, owning_entries},
 };
 
 /// Those whose update waits for a rollout. A Job's template cannot change in place.
@@ -37,6 +37,39 @@ pub fn has_write(state: &State, live: &Object) -> bool {
         && (state.has_unrecorded_write || (is_newer && entries(live).iter().filter(is_own).any(is_later)))
 }
 
+/// Whether such writes have ended where they began, as when a workload has gone back, and it is ready.
+pub fn is_settled(state: &State, live: &Object) -> bool {
+    is_workload(&live.gvk()) && has_left_nothing(state, live) && looks_ready(live)
+}
+
+/// Whether the resource's fields are all as they are stored, and none has been removed.
+pub fn has_left_nothing(state: &State, live: &Object) -> bool {
+    let was_altered = drift::altered(&state.inputs, &state.live);
+    let is_by_others = |path| {
+        let owners = owning_entries(live, state.inputs.value(), path);
+        !owners.is_empty() && owners.iter().all(|(entry, _)| !is_ours(entry, state.manager()))
+    };
+    let mut ours = Object::new(our_fields(live, state.manager()));
+    ours.remove(&["status"]);
+    !state.has_unrecorded_write
+        && is_part_of(ours.value(), state.live.value())
+        && drift::altered(&state.inputs, live).iter().all(|path| was_altered.contains(path) || is_by_others(path))
+}
+
+/// The items of a list must be in the same order.
+fn is_part_of(part: &Value, whole: &Value) -> bool {
+    match (part, whole) {
+        (Value::Object(fields), Value::Object(_) | Value::Null) => {
+            fields.iter().all(|(key, field)| is_part_of(field, &whole[key]))
+        }
+        (Value::Array(some), Value::Array(all)) => {
+            let mut rest = all.iter();
+            some.iter().all(|item| rest.any(|it| is_part_of(item, it)))
+        }
+        _ => part == whole,
+    }
+}
+
 /// The live object without what such a write has added, which a three-way merge would take for someone else's.
 pub fn undone(state: &State, new: &Object, live: &Object) -> Object {
     let mut rest = live.clone();
@@ -58,6 +91,34 @@ mod tests {
         let writes: Vec<_> = writes.iter().map(entry).collect();
         let metadata = json!({"uid": uid, "generation": generation, "managedFields": writes});
         json!({"apiVersion": "apps/v1", "kind": "Deployment", "metadata": metadata}).into()
+    }
+
+    #[test]
+    fn a_write_has_left_something_if_it_has_changed_added_moved_or_removed_a_field() {
+        let with = |names: &[&str], replicas: i64, scaler: &str| {
+            let key = |name: &&str| (format!("k:{{\"name\":\"{name}\"}}"), json!({".": {}, "f:name": {}}));
+            let owned =
+                json!({"f:template": {"f:spec": {"f:containers": Value::Object(names.iter().map(key).collect())}}});
+            let entry = |manager, spec| json!({"manager": manager, "operation": "Apply", "fieldsV1": {"f:spec": spec}});
+            let containers: Vec<_> = names.iter().map(|name| json!({"name": name})).collect();
+            let mut object = deployment("a", 1, &[]);
+            object.set(&["metadata", "managedFields"], [entry("own", owned), entry(scaler, json!({"f:replicas": {}}))]);
+            object.set(&["spec"], json!({"replicas": replicas, "template": {"spec": {"containers": containers}}}));
+            object
+        };
+        let live = with(&["a", "b"], 1, "own");
+        let inputs = json!({"apiVersion": "apps/v1", "kind": "Deployment", "spec": live.at("/spec")}).into();
+        let state = State { live, inputs, field_manager: Some("own".into()), ..State::default() };
+        for (case, live, expected) in [
+            ("the same", with(&["a", "b"], 1, "own"), true),
+            ("scaled by another", with(&["a", "b"], 5, "autoscaler"), true),
+            ("changed", with(&["a", "b"], 5, "own"), false),
+            ("added", with(&["a", "b", "c"], 1, "own"), false),
+            ("moved", with(&["b", "a"], 1, "own"), false),
+            ("removed", with(&["a"], 1, "own"), false),
+        ] {
+            assert_eq!(has_left_nothing(&state, &live), expected, "{case}");
+        }
     }
 
     #[test]

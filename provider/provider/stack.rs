@@ -16,6 +16,11 @@ impl Provider {
         let read = async || time::timeout(PATIENCE, export(call)).await.ok().flatten();
         call.cancel.run_until_cancelled(Box::pin(self.stack_state.get_or_init(read))).await?.as_ref()
     }
+
+    /// The same as it is now, with the operations that are under way.
+    pub async fn current_stack_state(&self, call: &Call) -> Option<StackState> {
+        call.cancel.run_until_cancelled(Box::pin(time::timeout(PATIENCE, export(call)))).await?.ok()?
+    }
 }
 
 impl preview::Stack for Provider {

@@ -1,5 +1,6 @@
 //! What this run declares, across all its provider processes. Every delete asks it first.
 
+mod changes;
 mod journal;
 mod notes;
 mod previewed;
@@ -19,6 +20,7 @@ use crate::{
     cluster::{self, Cluster},
     object::{Object, ObjectRef},
     ownership::{
+        changes::Change,
         declaration::{Declaration, Deleter, Objection, Stage, objection},
         rollouts::Rollouts,
     },
@@ -42,6 +44,7 @@ pub struct Register {
 struct Contents {
     own: HashMap<String, Declaration>,
     notes: Vec<Note>,
+    changes: Vec<Change>,
     /// `None` without an engine.
     journal: Option<io::Result<Journal>>,
 }

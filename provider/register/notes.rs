@@ -11,6 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Register, journal::Line};
 use crate::{
     object::{Gvk, Object, ObjectRef},
+    ownership::changes::Change,
     property::Urn,
 };
 
@@ -26,6 +27,8 @@ pub enum Note {
     ChartV3(String),
     /// The component has read a file with nothing in it, which is what a failed export leaves.
     EmptyFile(Parent, String),
+    /// There are many, so only [`Register::changes`] returns these.
+    Change(Change),
 }
 
 impl Note {
@@ -39,7 +42,7 @@ impl Note {
                 Parent { type_token: "kubernetes:helm.sh/v3:Chart".to_owned(), prefix: String::new() }.has(child)
                     && label.map_or_else(is_named, |it| it == release)
             }
-            Self::PutOff { .. } | Self::NewData { .. } | Self::EmptyFile(..) => false,
+            Self::PutOff { .. } | Self::NewData { .. } | Self::EmptyFile(..) | Self::Change(_) => false,
         }
     }
 }
@@ -73,7 +76,7 @@ impl Register {
         let mut contents = self.contents.lock();
         let mut found = contents.notes.clone();
         if let Some(Ok(journal)) = contents.journal.as_mut() {
-            found.extend(journal.notes().into_iter().flatten().cloned());
+            found.extend(journal.notes().into_iter().flatten().filter(|it| !matches!(it, Note::Change(_))).cloned());
         }
         found
     }

@@ -26,6 +26,11 @@ pub enum Refusal {
          file. If it is meant to have no objects, put a comment in it"
     )]
     EmptyFile { subject: String, origin: String },
+    #[error(
+        "{subject} is not deleted, because {workload} has gone back to a template that uses it\n  next:  correct the \
+         program. The next update that succeeds deletes it"
+    )]
+    Needed { subject: String, workload: String },
 }
 
 impl Refusal {

@@ -15,7 +15,7 @@ use crate::{
     },
     plan::{
         inputs::{Inputs, inherent_values},
-        managed_by, naming, nulls,
+        managed_by, naming, nulls, rollback,
     },
     property::{Properties, Segment, value::is_unknown},
     provider::Provider,
@@ -61,6 +61,7 @@ pub async fn check(provider: &Provider, call: &Call, request: CheckRequest) -> R
     removals.iter().for_each(|path| nulls::set(object, path, Value::Null));
     let mut failures = check_fields(provider, call, object, old.as_ref()).await;
     failures.extend(check_annotations(provider, call, object, old.as_ref()));
+    rollback::annotation_warning(object, is_patch).iter().for_each(|warning| call.reporter.warn(warning));
     if old.is_none() {
         naming::name_new(object, call.urn.name(), &request.random_seed, &request.autonaming)?;
     }

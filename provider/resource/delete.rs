@@ -7,7 +7,7 @@ use crate::{
     cluster::{DeleteOptions, Deletion, Patch, Propagation, WriteOptions},
     kinds::api_types::is_built_in,
     lifecycle::{DeleteRequest, Failure},
-    object::{Gvk, Object, ObjectRef, annotation::DELETION_PROPAGATION_POLICY},
+    object::{Gvk, Object, ObjectRef, annotation::DELETION_PROPAGATION_POLICY, pod_needs},
     ownership::{self, ADOPTION, contents::is_claim, declaration::Deleter, takeover::Takeover},
     plan::state::State,
     property::Properties,
@@ -37,6 +37,9 @@ pub async fn delete(provider: &Provider, call: &Call, request: DeleteRequest) ->
     let old = State::new(request.state);
     let target = old.reference(&request.id);
     let deleter = Deleter { urn: &call.urn, manager: old.field_manager.as_deref() };
+    if pod_needs::KINDS.contains(&target.gvk.kind.as_str()) {
+        provider.register.require_unneeded(&target).map_err(Failure::from)?;
+    }
     provider.register.withdraw(deleter, &target);
 
     let (writer, waiter) = (Writer::new(provider, call, false)?, provider.waiter()?);

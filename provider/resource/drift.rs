@@ -13,6 +13,7 @@ use crate::{
         edit::{Editor, unwanted},
         ignore::keep_live_values,
         inputs::Inputs,
+        last_ready::LastReady,
         state::State,
         unrecorded,
     },
@@ -33,7 +34,9 @@ pub async fn follow(provider: &Provider, call: &Call, mut old: State, given: Inp
     if is_managed && drift::is_in_doubt(&old) && !is_admission(provider, call, &old, &given.object).await {
         old.inputs = Object::default();
     }
-    old.has_unrecorded_write = is_managed && unrecorded::has_write(&old, &live);
+    let is_ahead = is_managed && unrecorded::has_write(&old, &live) && !unrecorded::is_settled(&old, &live);
+    old.last_ready = LastReady::after_refresh(&old, &live, is_ahead).filter(|_| is_managed && !is_patch);
+    old.has_unrecorded_write = is_ahead;
     let state = drift::follow(old, given.object.clone(), live);
     if is_managed && !is_patch {
         warn_of_additions(call, state.declared.as_ref().unwrap_or(&given.object), &state.live);

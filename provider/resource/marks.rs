@@ -28,9 +28,12 @@ pub async fn rewrite(
     operation.manager = old.field_manager.unwrap_or(operation.manager);
     operation.is_taken_over = old.is_taken_over;
     // The engine does not say whether the last wait failed, and a success here would forget that it did.
-    let was_ready = readiness::is_ready(&old.live) == Some(true) && old.live.annotation(WAIT_FOR).is_none();
+    let was_ready = readiness::is_ready(&old.live) == Some(true)
+        && old.last_ready.is_none()
+        && old.live.annotation(WAIT_FOR).is_none();
     if operation.preview || was_ready {
         return Ok(operation.state(old.live));
     }
+    operation.last_ready = old.last_ready;
     Ok(operation.finish(old.live, timeout).await?.1)
 }

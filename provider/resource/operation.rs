@@ -17,6 +17,7 @@ use crate::{
     },
     ownership::{
         CREATOR,
+        changes::Change,
         declaration::{Declaration, Stage},
         rollouts::Rollouts,
         takeover::{self, Takeover},
@@ -24,13 +25,16 @@ use crate::{
     plan::{
         drift,
         inputs::{Inputs, inherent_values},
+        last_ready::{LAST_READY, LastReady},
         naming, nulls,
+        rollout::is_workload,
         state::State,
     },
     property::{Properties, PropertyPath},
     provider::{Provider, Unreachable},
     readiness::liveness,
     settings::Settings,
+    wait::Incomplete,
     write::{Writer, create::Method, random_name},
 };
 
@@ -48,6 +52,22 @@ pub fn field_manager(settings: &Settings, inputs: &Object, stored: Option<&str>)
 #[error("the inputs hold a value that is not known yet, which only a preview may")]
 pub struct UnknownInput;
 
+/// A written object whose wait has failed.
+pub struct Unready {
+    pub id: String,
+    pub state: State,
+    /// Without its object, which the state has.
+    pub incomplete: Box<Incomplete>,
+}
+
+impl Unready {
+    /// `lines` go below the cause.
+    pub fn into_failure(self, provider: &Provider, lines: &str) -> Failure {
+        let reasons = self.incomplete.reasons.into_iter().map(|reason| reason + lines).collect();
+        Failure::partial(self.id, self.state.into_properties(provider.settings.full_crd_outputs), reasons)
+    }
+}
+
 pub struct Operation<'a> {
     pub provider: &'a Provider,
     pub call: &'a Call,
@@ -57,6 +77,8 @@ pub struct Operation<'a> {
     pub preview: bool,
     pub is_taken_over: bool,
     pub rollouts: Rollouts,
+    /// For the state of a workload, if the operation fails.
+    pub last_ready: Option<LastReady>,
     /// The fields of the inputs that the server would drop, and refuse in an apply.
     pub dropped: Vec<PropertyPath>,
     /// The containers whose liveness probe no wait has seen pass.
@@ -84,8 +106,10 @@ impl<'a> Operation<'a> {
         let stored_manager = old.map(|old| {
             old.field_manager.clone().unwrap_or_else(|| naming::suffixed(CREATOR, call.urn.as_str().as_bytes()))
         });
+        let is_new_workload = old.is_none() && !preview && !is_patch && is_workload(&inputs.object.gvk());
         Self {
             is_patch,
+            last_ready: is_new_workload.then(LastReady::default),
             dropped: Vec::new(),
             new_probes: liveness::new_probes(proven, &inputs.object),
             removals,
@@ -186,6 +210,7 @@ impl<'a> Operation<'a> {
 
     fn written(&self, live: Object) -> State {
         State {
+            last_ready: self.last_ready.clone().filter(|it| it.is_worth_storing(&live)),
             live,
             inputs: self.inputs.object.clone(),
             declared: None,
@@ -201,14 +226,13 @@ impl<'a> Operation<'a> {
     }
 
     /// What others have changed since the write is drift. Without a `reply`, that had the inputs as they are.
-    fn state_after_wait(&self, reply: Option<&str>, live: Object) -> Properties {
+    fn state_after_wait(&self, reply: Option<&str>, live: Object) -> State {
         let inputs = &self.inputs.object;
         if drift::altered(inputs, &live).is_empty() {
-            return self.state(live);
+            return self.written(live);
         }
         let reply = reply.and_then(|text| json::parse(text.as_bytes()).ok()).unwrap_or_else(|| inputs.clone());
         drift::follow(self.written(reply), inputs.clone(), live)
-            .into_properties(self.provider.settings.full_crd_outputs)
     }
 
     /// Shows the server's warnings, and returns the object.
@@ -250,14 +274,29 @@ impl<'a> Operation<'a> {
 
     /// Waits for an object that has been written. Every failure from here on is partial.
     pub async fn finish(mut self, written: Object, timeout: Option<Duration>) -> Result<(String, Properties), Failure> {
-        let (id, state) = (written.reference().id(), self.state(written.clone()));
+        self.wait(written, timeout).await?.map_err(|unready| unready.into_failure(self.provider, ""))
+    }
+
+    /// The same, for one who has more to do after a failed wait. Its logs have been shown.
+    pub async fn wait(
+        &mut self,
+        written: Object,
+        timeout: Option<Duration>,
+    ) -> Result<Result<(String, Properties), Box<Unready>>, Unreachable> {
+        let (id, mut state) = (written.reference().id(), self.state(written.clone()));
+        let job = (written.gvk().is("batch", "Job") && written.at("/status/completionTime").is_none())
+            .then(|| Box::new(Change::Job(written.reference(), self.call.urn.to_string())));
         self.call.wrote(id.clone(), &state);
         self.declare(Stage::Written, &written);
         let is_altered = !drift::altered(&self.inputs.object, &written).is_empty();
         let reply = is_altered.then(|| written.value().to_string());
         let waiter = self.provider.waiter()?;
         let outcome = match waiter.goal_after_write(self.call, &self.inputs.object, written, timeout).await {
-            Ok(None) => return Ok((id, state)),
+            Ok(None) => {
+                job.into_iter().for_each(|job| self.provider.register.note_change(*job));
+                state.0.remove(LAST_READY);
+                return Ok(Ok((id, state)));
+            }
             Ok(Some(goal)) => {
                 // Hundreds may wait at once, and as text the inputs take a tenth of the room.
                 let inputs = mem::take(&mut self.inputs.object).value().to_string();
@@ -268,16 +307,18 @@ impl<'a> Operation<'a> {
             }
             Err(malformed) => Err(malformed),
         };
-        match outcome {
-            Ok(live) => Ok((id, self.state_after_wait(reply.as_deref(), live))),
-            Err(incomplete) => {
-                incomplete.logs.iter().for_each(|logs| self.call.reporter.error(logs));
-                Err(Failure::partial(
-                    id,
-                    self.state_after_wait(reply.as_deref(), incomplete.object),
-                    incomplete.reasons,
-                ))
+        Ok(match outcome {
+            Ok(live) => {
+                job.into_iter().for_each(|job| self.provider.register.note_change(*job));
+                self.last_ready = None;
+                let state = self.state_after_wait(reply.as_deref(), live);
+                Ok((id, state.into_properties(self.provider.settings.full_crd_outputs)))
             }
-        }
+            Err(mut incomplete) => {
+                incomplete.logs.iter().for_each(|logs| self.call.reporter.error(logs));
+                let state = self.state_after_wait(reply.as_deref(), mem::take(&mut incomplete.object));
+                Err(Box::new(Unready { id, state, incomplete }))
+            }
+        })
     }
 }

@@ -10,6 +10,7 @@ use super::{
     refusal,
     workloads::{
         killed,
+        rollback::Rollback,
         rollout::{self, config, workload::Restart},
         volumes,
     },
@@ -17,11 +18,11 @@ use super::{
 use crate::{
     call::Call,
     cluster::Cluster,
-    kinds::normalize::normalize,
+    kinds::{normalize::normalize, replacement::is_config},
     lifecycle::{Failure, UpdateRequest},
     object::{Object, ObjectRef},
-    ownership::takeover,
-    plan::{inputs::inherent_values, state::State},
+    ownership::{changes::Change, takeover},
+    plan::{inputs::inherent_values, rollout::changed_keys, state::State},
     preview::{Write, WriteKind},
     property::{Properties, PropertyPath},
     provider::Provider,
@@ -74,6 +75,7 @@ pub async fn update(provider: &Provider, call: &Call, request: UpdateRequest) ->
     }
     operation.require_known()?;
     let cluster = operation.cluster()?;
+    let mut rollback = Box::pin(Rollback::prepare(&mut operation, &cluster, &old.state, &old.ignored)).await;
     if Box::pin(volumes::expand(&operation, &cluster, &old.state, timeout)).await?
         && let Some(regrown) = cluster.get(&old.target).await?
     {
@@ -109,6 +111,7 @@ pub async fn update(provider: &Provider, call: &Call, request: UpdateRequest) ->
     let mut live = operation.received(written);
     report(&operation, &cluster, &old, &live);
     operation.inputs.object = sent;
+    note_new_data(&operation, &old);
 
     let removal = operation.remove_nulled(&cluster, &mut live).await;
     let mut reasons = Box::pin(config::roll(&mut operation, &cluster, (&old.state, &old.ignored), timeout)).await;
@@ -122,6 +125,7 @@ pub async fn update(provider: &Provider, call: &Call, request: UpdateRequest) ->
     if !reasons.is_empty() {
         return Err(Failure::partial(id, operation.state(live), reasons));
     }
+    rollback.iter_mut().for_each(|rollback| rollback.written(&operation, &old.state.live, &live));
     // With `skipAwait` the state has no status of its revision, and so no evidence.
     let last = &old.state.live;
     let has_failed = readiness::workload::is_observed(last) && readiness::is_ready(last) == Some(false);
@@ -140,7 +144,22 @@ pub async fn update(provider: &Provider, call: &Call, request: UpdateRequest) ->
             }
         }
     }
-    Ok(operation.finish(live, timeout).await?.1)
+    match (operation.wait(live, timeout).await?, rollback) {
+        (Ok((_, state)), rollback) => {
+            rollback.iter().for_each(|rollback| rollback.stays(&operation));
+            Ok(state)
+        }
+        (Err(unready), Some(rollback)) => Err(Box::pin(rollback.run(&operation, &cluster, *unready, timeout)).await),
+        (Err(unready), None) => Err(unready.into_failure(provider, "")),
+    }
+}
+
+/// A workload that reads it does not go back in this run.
+fn note_new_data(operation: &Operation<'_>, old: &Previous) {
+    let keys = is_config(&old.target.gvk).then(|| changed_keys(&old.state, &operation.inputs.object, &old.ignored));
+    if let Some(keys) = keys.filter(|keys| keys.as_ref().is_none_or(|keys| !keys.is_empty())) {
+        operation.provider.register.note_change(Change::Data { config: old.target.clone(), keys });
+    }
 }
 
 async fn preview(mut operation: Operation<'_>, old: Previous) -> Result<Properties, Failure> {

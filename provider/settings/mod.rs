@@ -56,13 +56,22 @@ pub struct WaitSettings {
     pub fail_fast: bool,
     /// A diagnosis may show a container's last log lines.
     pub pod_logs: bool,
+    /// The log of a Job or a bare Pod is shown as it is written.
+    pub follow_logs: bool,
     /// How long a `.get` waits for its object to exist and be ready.
     pub get_timeout: Option<Duration>,
 }
 
 impl Default for WaitSettings {
     fn default() -> Self {
-        Self { await_all: false, skip_await: false, fail_fast: false, pod_logs: true, get_timeout: None }
+        Self {
+            await_all: false,
+            skip_await: false,
+            fail_fast: false,
+            pod_logs: true,
+            follow_logs: false,
+            get_timeout: None,
+        }
     }
 }
 
@@ -118,6 +127,8 @@ pub struct Settings {
     pub config_map_mutable: Option<bool>,
     pub secret_mutable: Option<bool>,
     pub roll_on_config_change: Option<bool>,
+    /// A workload whose update fails goes back to the last inputs that were seen ready.
+    pub rollback_on_failure: bool,
     /// The cluster to which the stack's resources have moved.
     pub accept_cluster: Option<String>,
     /// A delete goes ahead whatever it takes along.
@@ -182,6 +193,7 @@ impl Settings {
         let sdk = top.key("version").and_then(|it| semver::Version::parse(it.trim_start_matches('v')).ok());
         let is_before = |minor| sdk.as_ref().is_some_and(|sdk| sdk.major == 4 && sdk.minor < minor);
         let upserts_by_version = upserts.is_none() && is_before(29);
+        let pod_logs = top.text("podLogs", "PULUMI_K8S_POD_LOGS");
         Ok(Self {
             connection: ConnectionSettings {
                 in_project: true,
@@ -203,7 +215,8 @@ impl Settings {
                 await_all: top.on("awaitAll", "PULUMI_K8S_AWAIT_ALL"),
                 skip_await: top.on("skipAwait", "PULUMI_K8S_SKIP_AWAIT"),
                 fail_fast: top.on("failFast", "PULUMI_K8S_FAIL_FAST"),
-                pod_logs: top.flag("podLogs", "PULUMI_K8S_POD_LOGS").unwrap_or(true),
+                pod_logs: matches!(pod_logs.as_deref(), None | Some("true" | "follow")),
+                follow_logs: pod_logs.as_deref() == Some("follow"),
                 get_timeout: top
                     .number::<u32>("getTimeoutSeconds", "PULUMI_K8S_GET_TIMEOUT_SECONDS")?
                     .filter(|it| *it > 0)
@@ -238,6 +251,7 @@ impl Settings {
             config_map_mutable: top.flag("enableConfigMapMutable", "PULUMI_K8S_ENABLE_CONFIGMAP_MUTABLE"),
             secret_mutable: top.flag("enableSecretMutable", "PULUMI_K8S_ENABLE_SECRET_MUTABLE"),
             roll_on_config_change: top.flag("rollOnConfigChange", "PULUMI_K8S_ROLL_ON_CONFIG_CHANGE"),
+            rollback_on_failure: top.on("rollbackOnFailure", "PULUMI_K8S_ROLLBACK_ON_FAILURE"),
             accept_cluster: top.text("acceptCluster", "PULUMI_K8S_ACCEPT_CLUSTER"),
             // No key: a delete is given the configuration of the last update.
             allow_data_loss: environment.get("PULUMI_K8S_ALLOW_DATA_LOSS") == Some("true"),

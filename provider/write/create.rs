@@ -55,9 +55,16 @@ impl Writer<'_> {
         if matches!(method, Method::Post) {
             ownership::stamp(&mut object, &stamp);
         }
+        // An ordinary resource tells of its Job when that is done.
+        let is_job_of_release = matches!(method, Method::PostAsHelm) && object.gvk().is("batch", "Job");
         let creation = Creation { writer: self, object, method, timeout, stamp, doubt: None, retries: 0 };
         // Boxed, the write takes no room during the wait that follows.
-        Box::pin(retry::until_done(self.call, timeout, creation)).await
+        let written = Box::pin(retry::until_done(self.call, timeout, creation)).await?;
+        self.note_write(None, &written.object);
+        if is_job_of_release {
+            self.note_job(written.object.reference());
+        }
+        Ok(written)
     }
 
     /// One request, as for a dry run.

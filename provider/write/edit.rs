@@ -10,6 +10,7 @@ use super::{
 use crate::{
     cluster::{Error, Patch, WriteOptions},
     object::{Object, ObjectRef},
+    plan::rollback,
     revision::drift::HELM,
 };
 
@@ -81,10 +82,14 @@ impl<E: From<CreateError> + Send, F: Fn(Option<Object>) -> Result<Edit, E> + Sen
             Some(live) => live,
             None => writer.until_cancelled(writer.cluster.get(target)).await.map_err(CreateError::from)?,
         };
+        let before = live.as_ref().filter(|it| rollback::is_of_interest(it)).cloned();
         let edit = (self.decide)(live)?;
         let is_create = matches!(edit, Edit::Create(_));
         match writer.edit(target, edit).await {
-            Ok(edited) => Ok(Attempt::Done(edited)),
+            Ok(edited) => {
+                before.iter().for_each(|before| writer.note_write(Some(before), &edited.object));
+                Ok(Attempt::Done(edited))
+            }
             Err(error) if is_stale(&error, is_create) => Ok(Attempt::Again(Reason::Stale, error.into())),
             Err(error) => Err(error.into()),
         }

@@ -1,5 +1,6 @@
 //! Creates, changes or deletes one object: once, with retries, and after asking whether it may.
 
+mod changes;
 pub mod claims;
 pub mod contents;
 pub mod create;

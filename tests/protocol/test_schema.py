@@ -13,7 +13,7 @@ from harness.stock_sdk import Property, StockSdk
 
 pytestmark = pytest.mark.xdist_group("schema")
 
-OUR_SETTINGS = {"awaitAll", "skipAwait", "failFast", "podLogs", "fullCrdOutputs", "rollOnConfigChange"}
+OUR_SETTINGS = {"awaitAll", "skipAwait", "failFast", "rollbackOnFailure", "fullCrdOutputs", "rollOnConfigChange"}
 OUR_SETTINGS |= {"rejectUnknownResources", "removeReleaseDrift"}
 BUILT_IN = {"pulumi.json#/Any": "any", "pulumi.json#/Json": "any", "pulumi.json#/Asset": "asset"}
 OUR_SETTINGS |= {"upgradeHelmCrds"}
@@ -93,7 +93,7 @@ def test_the_provider_takes_the_stock_settings_and_its_own(schema, stock):
     settings = properties(schema["provider"], "inputProperties")
     others = {"getTimeoutSeconds": Property("integer", False), "helmPath": Property("string", False)}
     others |= {"acceptCluster": Property("string", False)}
-    others["previewChecks"] = Property("string", False)
+    others["previewChecks"] = others["podLogs"] = Property("string", False)
     assert settings == stock.settings | others | dict.fromkeys(OUR_SETTINGS, Property("boolean", False))
     assert set(schema["config"]["variables"]) == {*settings, "strictMode"}
 

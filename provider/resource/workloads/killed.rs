@@ -3,7 +3,7 @@
 use crate::{
     call::Call,
     kinds::replacement::{is_config, rolls_on_change},
-    plan::{state::State, unrecorded},
+    plan::{rollout::is_workload, state::State, unrecorded},
     provider::Provider,
 };
 
@@ -18,5 +18,11 @@ pub async fn has_unrecorded_write(provider: &Provider, call: &Call, state: &Stat
         return true;
     }
     let live = call.cancel.run_until_cancelled(Box::pin(provider.memory.writes(cluster, &stored))).await.flatten();
-    live.is_some_and(|live| unrecorded::has_write(state, &live))
+    let has_write = live.is_some_and(|live| unrecorded::has_write(state, &live));
+    if !has_write || !is_workload(&stored.gvk) {
+        return has_write;
+    }
+    // A workload that has gone back has two such writes, and nothing to undo.
+    let whole = call.cancel.run_until_cancelled(Box::pin(cluster.get(&stored))).await;
+    !matches!(whole, Some(Ok(Some(live))) if unrecorded::is_settled(state, &live))
 }

@@ -17,6 +17,7 @@ use crate::{
     },
     plan::{
         config_use::{Use, use_of},
+        rollback,
         rollout::{self, Need},
         state::State,
     },
@@ -250,7 +251,9 @@ impl Roll<'_> {
         };
         waiter.run_for(call, goal).await.map(drop).map_err(|incomplete| {
             incomplete.logs.iter().for_each(|logs| call.reporter.error(logs));
-            incomplete.reasons
+            let policy = rollback::Policy::of(user, provider.settings.rollback_on_failure);
+            let note = rollback::note_on_restart(policy, self.config.reference(), &incomplete.object);
+            incomplete.reasons.into_iter().map(|reason| reason + &note).collect()
         })
     }
 }
