@@ -1,7 +1,7 @@
 //! Fetches the logs that a failed wait shows, and the Secrets to mask in them.
 
 mod excerpt;
-mod pod_secrets;
+pub mod pod_secrets;
 mod saved;
 
 use std::time::Duration;

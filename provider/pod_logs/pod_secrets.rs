@@ -20,7 +20,7 @@ const READS_AT_ONCE: usize = 8;
 const SECRETS_STORE_DRIVER: &str = "secrets-store.csi.k8s.io";
 
 #[derive(Debug, thiserror::Error, PartialEq, Eq)]
-pub(super) enum Unreadable {
+pub enum Unreadable {
     #[error("Secret \"{0}\" cannot be read, so its values cannot be masked")]
     Secret(String),
     #[error("the values that {SECRETS_STORE_DRIVER} mounts cannot be masked")]
@@ -28,7 +28,7 @@ pub(super) enum Unreadable {
 }
 
 /// Adds the values of the Pod's Secrets. Returns its credentials, which may be too short to mask in any other text.
-pub(super) async fn learn(cluster: &Cluster, pod: &Object, secrets: &Redactor) -> Result<Redactor, Unreadable> {
+pub async fn learn(cluster: &Cluster, pod: &Object, secrets: &Redactor) -> Result<Redactor, Unreadable> {
     if pod.list_at("/spec/volumes").iter().any(|volume| volume["csi"]["driver"] == SECRETS_STORE_DRIVER) {
         return Err(Unreadable::SecretsStore);
     }

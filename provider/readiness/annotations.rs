@@ -7,7 +7,7 @@ use jiff::SignedDuration;
 use super::{Definition, WaitFor, WaitForError};
 use crate::object::{
     Object,
-    annotation::{SKIP_AWAIT, TIMEOUT_SECONDS, WAIT_FOR},
+    annotation::{POD_LOGS, SKIP_AWAIT, TIMEOUT_SECONDS, WAIT_FOR},
 };
 
 pub(crate) const AWAIT: &str = "pulumi.com/await";
@@ -78,6 +78,9 @@ pub fn check_annotations(inputs: &Object) -> Vec<AnnotationProblem> {
         if let Some(text) = inputs.annotation(key).filter(|text| !text.is_empty() && text.parse::<bool>().is_err()) {
             ignore(key, format!("{key}: {text:?} is neither \"true\" nor \"false\", and is ignored"));
         }
+    }
+    if let Some(text) = inputs.annotation(POD_LOGS).filter(|text| !["", "true", "false", "follow"].contains(text)) {
+        ignore(POD_LOGS, format!("{POD_LOGS}: {text:?} is not \"true\", \"false\" or \"follow\", and is ignored"));
     }
     problems
 }

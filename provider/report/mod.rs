@@ -117,6 +117,12 @@ impl Reporter {
         self.send(LogLevel::Info, &terminal::one_line(text.as_ref()), true);
     }
 
+    /// A line of a program's output. It takes the place of the status line, even if it says the same.
+    pub fn output(&self, line: &str) {
+        self.shared().status = None;
+        self.status(line);
+    }
+
     /// Empties the status line, if there is one.
     pub fn clear_status(&self) {
         if self.shared().status.is_some() {

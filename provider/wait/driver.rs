@@ -10,7 +10,7 @@ use futures::{FutureExt, future::BoxFuture, future::select_all};
 use tokio::time::{Instant, sleep_until};
 use tokio_util::sync::CancellationToken;
 
-use super::{Say, Shared, announcements::Workloads, leftovers::Leftovers};
+use super::{Say, Shared, announcements::Workloads, follow::shows_logs, leftovers::Leftovers};
 use crate::{
     cluster::{
         Error,
@@ -141,7 +141,7 @@ impl<'a> Driver<'a> {
             self.confirmation = Some(read.boxed());
         }
         self.leftovers.ask(&shared.cluster, &self.machine);
-        if shared.settings.pod_logs {
+        if shows_logs(self.machine.seen().subject(), shared.settings) {
             for (source, edition) in diagnosis::logs_at_risk(self.machine.goal(), self.machine.seen()) {
                 self.logs.save(&shared.cluster, source, edition, shared.cluster.secrets());
             }

@@ -4,6 +4,7 @@ mod announcements;
 mod copies;
 mod definitions;
 mod driver;
+mod follow;
 mod get;
 mod leftovers;
 mod listeners;
@@ -12,6 +13,7 @@ mod operations;
 mod unawaited;
 
 use std::{
+    collections::HashSet,
     sync::{Arc, atomic::AtomicBool},
     time::Duration,
 };
@@ -22,6 +24,7 @@ pub use copies::Copies;
 use definitions::Definitions;
 use driver::Driver;
 pub use get::get_limit;
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::{
@@ -103,6 +106,8 @@ struct Shared {
     definitions: Definitions,
     announcements: Arc<Announcements>,
     warned_of_polling: AtomicBool,
+    /// The UIDs of the Jobs and Pods whose logs have been followed.
+    followed: Mutex<HashSet<String>>,
 }
 
 impl Waiter {
@@ -116,6 +121,7 @@ impl Waiter {
             definitions: Definitions::default(),
             announcements: Arc::default(),
             warned_of_polling: false.into(),
+            followed: Mutex::default(),
         }))
     }
 
@@ -174,7 +180,7 @@ impl Waiter {
             return Ok(unpack(conclusion.seen.into_subject()));
         }
         let mut report = Report::new(&goal, &conclusion);
-        if self.0.settings.pod_logs {
+        if follow::shows_logs(conclusion.seen.subject(), self.0.settings) {
             let patiently = Box::pin(self.add_logs(&mut report, &saved, LOGS));
             if cancel.run_until_cancelled(patiently).await.is_none() {
                 Box::pin(self.add_logs(&mut report, &saved, LOGS_ON_CANCEL)).await;

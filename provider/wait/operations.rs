@@ -104,7 +104,7 @@ impl Waiter {
     pub async fn run_for(&self, call: &Call, goal: Goal) -> Outcome {
         let say = |notice| report(&call.reporter, notice);
         let audience = Audience { cancel: &call.cancel, say: &say };
-        self.run(Machine::new(goal, &Causes), audience).await.inspect(|_| call.reporter.clear_status())
+        self.run_following(call, goal, audience).await.inspect(|_| call.reporter.clear_status())
     }
 }
 

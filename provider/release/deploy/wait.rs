@@ -188,8 +188,9 @@ fn unready(storage: &Storage<'_>, outcomes: Vec<Option<Box<Incomplete>>>, timeou
 }
 
 /// Shows the logs, and returns the reasons, which are stored.
-fn explain(storage: &Storage<'_>, Incomplete { logs, reasons, .. }: Incomplete) -> Vec<String> {
+fn explain(storage: &Storage<'_>, Incomplete { logs, mut reasons, object, .. }: Incomplete) -> Vec<String> {
     logs.iter().for_each(|logs| storage.call.reporter.error(logs));
+    reasons.iter_mut().for_each(|reason| *reason += &storage.note_on_old_pods(&object));
     reasons
 }
 
@@ -215,7 +216,7 @@ impl<'a> Progress<'a> {
             _ => {}
         };
         let Ok(waiter) = self.storage.provider.waiter() else { return Ok(Object::default()) };
-        let outcome = waiter.run(Machine::new(goal, &Causes), Audience { cancel, say: &say }).await;
+        let outcome = waiter.run_following(self.storage.call, goal, Audience { cancel, say: &say }).await;
         // An object that settles may be waited for twice, or not at all, so its caller counts it.
         *self.done.lock() += usize::from(outcome.is_ok() && self.stage != Stage::Settling);
         self.waiting.lock().remove(&key);

@@ -6,6 +6,7 @@ mod decoding;
 mod escapes;
 mod index;
 mod learning;
+mod lines;
 mod sharing;
 #[cfg(test)]
 mod tests;
@@ -95,6 +96,10 @@ impl Redactor {
 
     /// The same, with secrets that hold for this text alone. It adds those that the text itself gives away.
     pub fn mask_foreign_with(&self, text: &str, own: &Self) -> String {
+        masked(text, self.find_foreign(text, own))
+    }
+
+    fn find_foreign(&self, text: &str, own: &Self) -> Vec<Match> {
         // What is a password in one line is one in the next.
         shapes::in_urls_and_tokens(text).into_iter().for_each(|span| self.add_inherited("password", &text[span]));
         let evident = shapes::evident(text).into_iter().map(|span| &text[span]);
@@ -103,7 +108,7 @@ impl Redactor {
         let mut found = decoding::find(&index, text);
         found.extend(decoding::find(&own.0.read(), text));
         found.retain(|found| !context::is_name(&index, text, found));
-        masked(text, found)
+        found
     }
 
     fn find(&self, text: &str) -> Vec<Match> {
@@ -218,8 +223,17 @@ impl Redactor {
 }
 
 fn masked(text: &str, found: Vec<Match>) -> String {
+    replaced(text, spans(text, found))
+}
+
+/// With whatever has the shape of a secret, in the order of their starts.
+fn spans(text: &str, found: Vec<Match>) -> Vec<Range<usize>> {
     let mut spans: Vec<_> = found.into_iter().map(|it| trimmed(text, it.span)).chain(shapes::likely(text)).collect();
     spans.sort_by_key(|span| span.start);
+    spans
+}
+
+fn replaced(text: &str, spans: impl IntoIterator<Item = Range<usize>>) -> String {
     let (mut masked, mut done) = (String::new(), 0);
     for span in spans.into_iter().filter(|span| !span.is_empty()) {
         if span.start >= done {
