@@ -144,7 +144,14 @@ pub async fn update(provider: &Provider, call: &Call, request: UpdateRequest) ->
             }
         }
     }
-    match (operation.wait(live, timeout).await?, rollback) {
+    let (writer, has_pods) = (operation.writer(&cluster), operation.inputs.object.at("/spec/template").is_some());
+    let stuck_pods = writer.keep_replacing_stuck_pods(&live, false);
+    let waited = tokio::select! {
+        biased;
+        waited = operation.wait(live, timeout) => waited?,
+        never = stuck_pods, if has_pods => match never {},
+    };
+    match (waited, rollback) {
         (Ok((_, state)), rollback) => {
             rollback.iter().for_each(|rollback| rollback.stays(&operation));
             Ok(state)

@@ -1,7 +1,8 @@
 //! A StatefulSet's controller never replaces a Pod that is not ready, so a bad revision outlives its correction.
 
-use std::time::Duration;
+use std::{convert::Infallible, future::pending, time::Duration};
 
+use futures::future::BoxFuture;
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 use tokio::time;
@@ -15,15 +16,15 @@ use crate::{
 
 /// For the controller to name the new revision. If it is not running, the wait that follows says so.
 const PATIENCE: Duration = Duration::from_secs(30);
+/// A Pod can crash again without a change in its StatefulSet's status.
+const RECHECK: Duration = Duration::from_secs(3);
 const REVISION: &str = "controller-revision-hash";
 
 impl Writer<'_> {
     /// After a write of any object. `has_failed` says that an earlier run saw it fail to become ready.
     pub async fn replace_stuck_pods(&self, written: &Object, has_failed: bool) {
         let (call, Ok(waiter)) = (self.call, self.provider.waiter()) else { return };
-        let has_unready =
-            written.int_at("/status/readyReplicas").unwrap_or(0) < written.int_at("/status/replicas").unwrap_or(0);
-        let is_wanted = written.annotation(REPLACE_UNREADY) != Some("false") && (has_unready || has_failed);
+        let is_wanted = written.annotation(REPLACE_UNREADY) != Some("false") && (has_unready(written) || has_failed);
         if self.dry_run || !written.gvk().is("apps", "StatefulSet") || !is_wanted {
             return;
         }
@@ -41,6 +42,25 @@ impl Writer<'_> {
         if let Some(Ok(Err(error))) = outcome {
             call.reporter.warn(format!("cannot replace the Pods that are stuck on an older revision: {error}"));
         }
+    }
+
+    /// The same for as long as the wait lasts, because a crashing Pod is spared while any of its revision looks ready.
+    /// A rollout that starts from ready Pods, and follows no failure, has none to replace.
+    pub fn keep_replacing_stuck_pods(&self, written: &Object, has_failed: bool) -> BoxFuture<'_, Infallible> {
+        let is_due = written.gvk().is("apps", "StatefulSet") && (has_failed || has_unready(written));
+        let (true, Ok(waiter)) = (is_due, self.provider.waiter()) else { return Box::pin(pending()) };
+        let mut set = written.clone();
+        Box::pin(async move {
+            let mut copies = waiter.copies(&set.reference());
+            loop {
+                match time::timeout(RECHECK, copies.next()).await {
+                    Ok(copy) if copy.uid() != set.uid() || copy.generation() > set.generation() => pending().await,
+                    Ok(copy) if copy.generation() == set.generation() => set = copy,
+                    _ => {}
+                }
+                self.replace_stuck_pods(&set, has_failed).await;
+            }
+        })
     }
 
     async fn delete_stuck_pods(&self, set: &Object, has_failed: bool) -> Result<(), cluster::Error> {
@@ -67,6 +87,10 @@ impl Writer<'_> {
             }
         }
     }
+}
+
+fn has_unready(set: &Object) -> bool {
+    set.int_at("/status/readyReplicas").unwrap_or(0) < set.int_at("/status/replicas").unwrap_or(0)
 }
 
 /// Below the partition a Pod is meant to have an older revision. One of a revision that has worked may be recovering its

@@ -1,10 +1,12 @@
 """Growing a StatefulSet's volumes, and one that is stuck on a bad revision."""
 
+import contextlib
+
 import pytest
 
 from charts import hook, write_chart
 from charts.releases import history, release
-from harness import RpcFailure, config_map, eventually
+from harness import RpcFailure, background, config_map, eventually
 from harness.manifests import PROBE, of_kind, pod_template
 
 NEVER_READY = PROBE | {"httpGet": {"port": 9}}
@@ -164,3 +166,25 @@ def test_an_unready_pod_of_a_revision_that_has_worked_is_replaced_only_on_reques
     assert uid(api, "Pod", "db-0") == recovering
     db.update(database({"pulumi.com/replaceUnready": "true"}, "localhost/web:2"), timeout=40)
     assert uid(api, "Pod", "db-0") != recovering
+
+
+@pytest.mark.containers
+def test_a_crashing_pod_is_replaced_once_no_other_of_its_revision_looks_ready(plugin, api, kubectl):
+    fragile = {
+        "command": ["sh", "-c", "until test -e /dev/shm/broken; do sleep 0.2; done; exit 3"],
+        "readinessProbe": {"exec": {"command": ["sh", "-c", "! test -e /dev/shm/broken"]}, "periodSeconds": 1},
+    }
+
+    def crash(pod):
+        with contextlib.suppress(AssertionError):  # The container can end before the command has.
+            kubectl("exec", pod, "--", "touch", "/dev/shm/broken")
+
+    db = plugin.create(database(replicas=2, container=fragile))
+    crashing = uid(api, "Pod", "db-0")
+    crash("db-0")
+    eventually(lambda: api.get("StatefulSet", "db")["status"].get("readyReplicas") == 1)
+    update = background(db.update, database(replicas=2), timeout=90)
+    db.wait_for_message("0/2 new")
+    assert uid(api, "Pod", "db-0") == crashing
+    crash("db-1")
+    update.result()

@@ -1,6 +1,6 @@
 //! After a failed update, a workload goes back to the last inputs that were seen ready.
 
-use std::{future::pending, time::Duration};
+use std::time::Duration;
 
 use crate::{
     cluster::{Cluster, Query},
@@ -240,22 +240,10 @@ async fn wait(restore: &Operation<'_>, cluster: &Cluster, written: Object, limit
     let Ok(waiter) = restore.provider.waiter() else { return Ok(written) };
     let goal = waiter.goal(&restore.inputs.object, written.clone(), limit).await;
     let goal = goal.unwrap_or_else(|| Goal::new(written.clone(), Until::Ready, limit, cluster.now()));
-    // A crashing Pod is spared while it looks ready, so once is not enough.
-    let replace_stuck_pods = async {
-        if written.kind() == "StatefulSet" {
-            let mut copies = waiter.copies(&written.reference());
-            loop {
-                let set = copies.next().await;
-                if set.uid() == written.uid() && set.generation() == written.generation() {
-                    restore.replace_stuck_pods(cluster, &set, true).await;
-                }
-            }
-        }
-        pending().await
-    };
+    let writer = restore.writer(cluster);
     tokio::select! {
         outcome = waiter.run_for(restore.call, goal) => outcome,
-        never = replace_stuck_pods => never,
+        never = writer.keep_replacing_stuck_pods(&written, true) => match never {},
     }
 }
 
