@@ -52,6 +52,15 @@ pub fn field_manager(settings: &Settings, inputs: &Object, stored: Option<&str>)
 #[error("the inputs hold a value that is not known yet, which only a preview may")]
 pub struct UnknownInput;
 
+/// The containers whose liveness probe is not that of the last inputs which were seen ready.
+fn new_probes(old: Option<&State>, inputs: &Object, is_patch: bool) -> BTreeSet<String> {
+    let all = liveness::new_probes(None, inputs);
+    let Some(old) = old.filter(|_| !all.is_empty()) else { return all };
+    // Only a workload's state tells of a failed wait. For the others, an update that changes nothing does.
+    let is_retry = (is_patch || !is_workload(&inputs.gvk())) && old.inputs == *inputs;
+    liveness::new_probes(LastReady::of(old).object().filter(|_| !is_retry).as_ref(), inputs)
+}
+
 /// A written object whose wait has failed.
 pub struct Unready {
     pub id: String,
@@ -100,8 +109,6 @@ impl<'a> Operation<'a> {
             // A secret field that the program drops can stay in the object, if another manager also owns it.
             inputs.secrets = mem::take(&mut inputs.secrets).union(old.secrets.outside(inputs.object.value()));
         }
-        // An update that changes nothing follows a wait that has failed.
-        let proven = old.map(|old| &old.inputs).filter(|before| **before != inputs.object);
         // The oldest states name no manager. A refused update stores none either, so the next must pick the same.
         let stored_manager = old.map(|old| {
             old.field_manager.clone().unwrap_or_else(|| naming::suffixed(CREATOR, call.urn.as_str().as_bytes()))
@@ -111,7 +118,7 @@ impl<'a> Operation<'a> {
             is_patch,
             last_ready: is_new_workload.then(LastReady::default),
             dropped: Vec::new(),
-            new_probes: liveness::new_probes(proven, &inputs.object),
+            new_probes: new_probes(old, &inputs.object, is_patch),
             removals,
             manager: field_manager(&provider.settings, &inputs.object, stored_manager.as_deref()),
             initial_api_version: old.and_then(|old| old.initial_api_version.clone()),

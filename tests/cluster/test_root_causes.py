@@ -80,6 +80,8 @@ def test_a_liveness_probe_that_fails_is_no_success_in_any_update(sandbox, plugin
     assert api.get("Deployment", "web")["status"]["availableReplicas"] == 1
     resource.plugin = sandbox.plugin()
     assert "a liveness probe is failing" in failure_of(resource, namespace, timeout=2)
+    relabelled = web("/healthz") | {"metadata": {"name": "web", "labels": {"attempt": "3"}}}
+    assert "a liveness probe is failing" in failure_of(resource, namespace, program=relabelled, timeout=2)
 
     follow(resource, sandbox, web("/"))
     assert any("checking liveness" in it.text for it in resource.messages) and warnings(resource, namespace) == []
