@@ -4,7 +4,7 @@ use serde_json::json;
 
 use crate::{
     call::Call,
-    cluster::{DeleteOptions, Deletion, Patch, Propagation, WriteOptions},
+    cluster::{self, DeleteOptions, Deletion, Patch, Propagation, WriteOptions},
     kinds::api_types::is_built_in,
     lifecycle::{DeleteRequest, Failure},
     object::{Gvk, Object, ObjectRef, annotation::DELETION_PROPAGATION_POLICY, pod_needs},
@@ -67,7 +67,7 @@ pub async fn condemn(
     let writer = Writer::new(provider, call, true)?;
     let delete = Delete { writer, deleter, context: Removal::default(), target: &target, old: &old };
     let live = match delete.writer.note_refusal(&target, delete.holder().await)? {
-        Some(None) => delete.writer.cluster.get_in_any_version(&target).await?,
+        Some(None) => delete.live().await?,
         _ => None,
     };
     Ok(Condemned {
@@ -144,13 +144,7 @@ impl Delete<'_> {
                 result => return Ok(self.deleted(result?).await),
             }
         }
-        let live = match cluster.get_in_any_version(target).await {
-            Ok(Some(live)) => live,
-            Ok(None) => return Ok(Deletion::Absent),
-            // An identity that may delete an object but not read it has only the stored copy to go by.
-            Err(error) if error.is_forbidden() => old.live.clone(),
-            Err(error) => return Err(error.into()),
-        };
+        let Some(live) = self.live().await? else { return Ok(Deletion::Absent) };
         let takeover = old.takeover(&live);
         // The mark of this resource's own upsert would make the release spare the object in its turn.
         let has_own_mark = !old.is_taken_over && live.annotation(ADOPTION) == old.live.annotation(ADOPTION);
@@ -174,13 +168,17 @@ impl Delete<'_> {
         Ok(Deletion::Gone)
     }
 
+    async fn live(&self) -> Result<Option<Object>, cluster::Error> {
+        match self.writer.cluster.get_in_any_version(self.target).await {
+            // An identity that may not read the object has only the stored copy to go by.
+            Err(error) if error.is_forbidden() => Ok(Some(self.old.live.clone())),
+            result => result,
+        }
+    }
+
     async fn deleted(&self, deletion: Deletion) -> Deletion {
-        let Writer { provider, call, .. } = self.writer;
-        if let Some(previewer) = provider.previewer()
-            && !matches!(deletion, Deletion::Absent)
-            && !provider.register.has(&call.urn)
-        {
-            previewer.warn_if_in_use(call, self.target).await;
+        if !matches!(deletion, Deletion::Absent) {
+            self.writer.warn_if_in_use(self.target).await;
         }
         deletion
     }

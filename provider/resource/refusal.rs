@@ -13,6 +13,7 @@ use crate::{
     },
     ownership::takeover,
     report::shell_word,
+    review::{Finding, Kind},
     terminal::{one_line, some_lines},
     write::retired,
 };
@@ -44,8 +45,12 @@ pub fn is_inconclusive(operation: &Operation<'_>, error: &Error) -> bool {
         || error.is_forbidden()
         || (error.is_undeclared_field() && operation.provider.may_change_crd(&operation.inputs.object.gvk()))
         || error.says("failed calling webhook");
-    if is_notable && !is_ordinary {
-        let text = one_line(&error.to_string());
+    let text = one_line(&error.to_string());
+    if is_notable && operation.provider.review().is_some() {
+        let object = operation.inputs.object.reference();
+        let text = format!("the change of {object} could not be tried: {text}");
+        operation.provider.note(operation.call, || Finding::new(Kind::Unchecked, Some(object), text));
+    } else if is_notable && !is_ordinary {
         operation.call.reporter.warn(format!("the preview could not try this change, and the update may fail: {text}"));
     }
     operation.call.reporter.clear_status();

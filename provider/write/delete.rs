@@ -114,6 +114,13 @@ impl Writer<'_> {
         self.clear(deleter, live, context, true).await
     }
 
+    /// After the delete of a resource's object. A replacement leaves its users to the new one.
+    pub async fn warn_if_in_use(&self, object: &ObjectRef) {
+        if let Some(previewer) = self.provider.previewer().filter(|_| !self.provider.register.has(&self.call.urn)) {
+            Box::pin(previewer.warn_if_in_use(self.call, object)).await;
+        }
+    }
+
     pub(super) fn allows_loss(&self, live: &Object) -> bool {
         self.provider.settings.allow_data_loss || live.flag(ALLOW_DATA_LOSS)
     }

@@ -4,22 +4,26 @@ import hashlib
 import json
 import os
 import shutil
+import signal
+import subprocess
 
 import pytest
 
 from charts import hook, job, write_chart
 from cluster.broken import deployment, manifest, reading, workload
-from harness import GO_PROVIDER, PROVIDER, config_map, service
+from harness import GO_PROVIDER, PROVIDER, config_map, eventually, service
 from harness.archives import NAME, PLATFORM
 from harness.generated import generate
 from harness.manifests import definition
 from harness.paths import CURRENT_PULUMI, OLDEST_PULUMI, ROOT
+from harness.processes import descendants
 from harness.public_sets import MANIFESTS, SETS
 from harness.review import review
 from harness.taken_along import bind, claim, with_metadata
 
 PASSWORD = "correct-horse-battery"
 UNAWAITED = {"kubernetes:skipAwait": "true"}
+ALLOWED = "pulumi.com/allowDataLoss"
 GRAVE = ("failure", "loss", "outage")
 
 #: A resource for each of `objects`, with its entry of `options`, and a Release if there is a chart.
@@ -193,7 +197,70 @@ def test_a_destroy_is_refused_only_for_what_stays(sandbox, either, api, namespac
     assert writes(deployer) == [] and either.checkpoint.read_text() == state
 
 
-ALLOWED = "pulumi.com/allowDataLoss"
+def storing(size):
+    template = claim()
+    template["spec"]["resources"]["requests"]["storage"] = size
+    return workload("StatefulSet", "db", spec={"serviceName": "db", "volumeClaimTemplates": [template]})
+
+
+def test_the_guards_of_an_update(sandbox, stack, api, namespace):
+    home = f"{namespace}-home"
+    sandbox.delete_later("Namespace", home)
+    staying = [with_metadata(secret(), namespace=home), config_map("taken", a="1")]
+    replaced = [claim(), config_map("renamed")]
+    declare(stack, manifest("v1", "Namespace", home), storing("1Gi"), *staying, *replaced).up()
+    bind(sandbox)
+    eventually(lambda: api.get("PersistentVolumeClaim", "data-db-0"))
+    bind(sandbox, "data-db-0")
+    api.patch("ConfigMap", "taken", {"metadata": {"annotations": {"pulumi.com/adoption": "upsert-by-another"}}})
+
+    objects = {"login": staying[0], "taken": config_map("taken", a="2"), "db": storing("2Gi")}
+    objects |= {"data": claim(mode="ReadWriteMany"), "other-name": config_map("renamed")}
+    found = review(stack.program(PROGRAM, objects=objects, options={}), status=1)
+    assert found.found(*GRAVE) == {
+        ("delete-refused", home),
+        ("delete-refused", "data"),
+        ("growth-refused", "data-db-0"),
+        ("taken-over", "taken"),
+        ("name-taken", "renamed"),
+    }
+    assert "which the program still declares" in found.message("delete-refused", home)
+
+
+def test_an_identity_that_only_reads_is_told_what_it_could_not_check(sandbox, stack, limited):
+    declare(stack, secret(), imaged("web", 1)).up()
+    limited.grant(["get", "list"], ["deployments", "statefulsets", "daemonsets", "cronjobs", "serviceaccounts"])
+    declare(stack, imaged("web", 2)).env["KUBECONFIG"] = str(limited.kubeconfig)
+    found = review(stack, status=0)
+    # The state tells which Secret goes, so its delete is not among what could not be checked.
+    assert found.found() == {("new-template", "web"), ("unchecked", "web")}
+    assert "could not be tried" in found.message("unchecked", "web")
+
+
+def test_a_release_that_leaves_the_program_takes_a_secret_in_use(either, namespace):
+    write_chart(either.directory / "shop", [secret(), using("own")])
+    declare(either, using("api")).up()
+    shutil.rmtree(either.directory / "shop")
+    for arguments in ([], ["--refresh"]):
+        assert review(either, "--", *arguments, status=1).found() == {("removed-object", "api")}
+    assert f"new Pods of Deployment {namespace}/api cannot start without it" in either.up().warnings("shop")
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "killed"])
+def test_no_provider_outlasts_a_review(stack, sent):
+    stack.program("k8s.core.v1.ConfigMap('a').urn.apply(lambda _: (open('begun', 'w'), __import__('time').sleep(60)))")
+    with subprocess.Popen([PROVIDER, "review"], cwd=stack.directory, env=stack.env, process_group=0) as command:
+        eventually((stack.directory / "begun").exists)
+        started = descendants(command.pid)
+        providers = [it for it in started if it.runs(PROVIDER)]
+        try:
+            os.killpg(command.pid, sent) if sent == signal.SIGINT else command.kill()
+            assert command.wait() == (130 if sent == signal.SIGINT else -sent) and len(providers) >= 2
+            eventually(lambda: not any(it.alive for it in providers))
+        finally:
+            for process in started:
+                process.kill()
+
 
 TWO_CLUSTERS = """
 for name, kubeconfig in kubeconfigs.items():

@@ -126,7 +126,10 @@ pub async fn delete(
             stream::iter(deletes).buffered(AT_ONCE).collect::<Vec<_>>().await.into_iter().zip(kind)
         {
             match result {
-                Ok((Fate::Deleted, deleting)) => pruned.deleting.extend(deleting),
+                Ok((Fate::Deleted, deleting)) => {
+                    pruned.deleting.extend(deleting);
+                    storage.warn_if_in_use(reference).await;
+                }
                 Ok((Fate::PutOff, _)) => {}
                 Ok((Fate::Left, _)) => reporter.warn(format!(
                     "{reference} is from a revision that failed, and stays, because data could go with it\n  next:  if nothing \
