@@ -49,15 +49,18 @@ fn follow(walk: &Walk<'_>, object: &Object, steps: usize) -> Vec<Finding> {
         found.dedup();
         return found;
     }
-    let owned = |api_version, kind| {
+    let owned = |api_version: &str, kind: &str| {
         let mut all = walk.list(api_version, kind, object.namespace()).unwrap_or_default();
-        all.retain(|it| it.is_owned_by(object.uid()) && !it.is_terminating());
+        let is_own =
+            |it: &Object| it.is_owned_by(object.uid()) || row.is_some_and(|row| row.is_labelled_for(object, it));
+        all.retain(|it| is_own(it) && !it.is_terminating());
         all.sort_by_key(|it| std::cmp::Reverse(created(it)));
         all
     };
-    for (api_version, kind) in row.iter().flat_map(|row| row.owned_kinds()).chain(WORKLOADS) {
+    let listed = row.map(|row| row.owned_kinds(&object.gvk())).unwrap_or_default();
+    for (api_version, kind) in listed.iter().map(|(api_version, kind)| (api_version.as_str(), *kind)).chain(WORKLOADS) {
         // Of Jobs, requests and the like, the older ones are earlier attempts.
-        let most = if api_version == "apps/v1" { MOST_OF_A_KIND } else { 1 };
+        let most = if api_version == "apps/v1" || kind.ends_with("Set") { MOST_OF_A_KIND } else { 1 };
         found.extend(owned(api_version, kind).into_iter().take(most).flat_map(|it| unready(walk, it, steps)));
     }
     let pods: Vec<_> = owned("v1", "Pod").into_iter().filter(|pod| is_live(pod)).collect();

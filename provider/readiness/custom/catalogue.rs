@@ -24,7 +24,7 @@ static ROWS: LazyLock<Vec<Row>> = LazyLock::new(|| {
     documents.filter_map(|document| Row::deserialize(document).ok()).collect()
 });
 
-/// `CONTRIBUTING.md` describes the fields.
+/// `catalogue/README.md` describes the fields.
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub struct Row {
@@ -35,15 +35,20 @@ pub struct Row {
     _source: serde::de::IgnoredAny,
     ready: Option<Vec<Check>>,
     unless: Vec<Check>,
+    stale: Vec<Check>,
     failed: Vec<Check>,
+    retried: Vec<Check>,
     errors: Vec<Check>,
     transient: Vec<Check>,
     idle: Vec<Check>,
     message: Vec<Path>,
     pub makes: Vec<Link>,
     pub refers: Vec<Link>,
-    /// As in `apps/v1 Deployment`.
+    /// As in `apps/v1 Deployment`. The version `*` is the object's own.
     owns: Vec<String>,
+    /// The label that has the object's name on those, where something else stands between them.
+    #[serde(rename = "ownerLabel")]
+    owner_label: Option<String>,
     #[serde(rename = "examples")]
     _examples: serde::de::IgnoredAny,
 }
@@ -72,26 +77,40 @@ impl Row {
         self.ready.is_some()
     }
 
-    /// Whether no more is to be expected of the operator.
-    pub(super) fn settled(&self, object: &Object) -> Option<Reading> {
-        let idle = any(&self.idle, object).map(|sign| Reading::Idle(sign.said));
-        idle.or_else(|| any(&self.failed, object).map(Reading::Failed))
+    /// What the row says ahead of the conditions that every kind may have.
+    pub(super) fn overriding(&self, object: &Object) -> Option<Reading> {
+        any(&self.idle, object)
+            .map(|sign| Reading::Idle(sign.said))
+            .or_else(|| any(&self.stale, object).map(Reading::Unready))
+            .or_else(|| any(&self.failed, object).map(Reading::Failed))
+            .or_else(|| any(&self.retried, object).map(|sign| Reading::Unready(self.weigh(sign, object))))
     }
 
     pub(super) fn unready(&self, object: &Object) -> Option<Sign> {
         let unmet = self.ready.iter().flatten().filter_map(|check| check.unmet(object));
         let signs = unmet.chain(self.unless.iter().filter_map(|check| check.met(object)));
-        let sign = signs.min_by_key(|sign| (!sign.is_error, sign.missing.is_some()))?;
+        signs.min_by_key(|sign| (!sign.is_error, sign.missing.is_some())).map(|sign| self.weigh(sign, object))
+    }
+
+    fn weigh(&self, sign: Sign, object: &Object) -> Sign {
         let is_error = sign.is_error || any(&self.errors, object).is_some();
-        Some(Sign { is_error: is_error && any(&self.transient, object).is_none(), ..sign })
+        Sign { is_error: is_error && any(&self.transient, object).is_none(), ..sign }
     }
 
     pub(super) fn message<'a>(&self, object: &'a Object) -> Option<&'a str> {
         self.message.iter().flat_map(|path| path.select(object)).find_map(Value::as_str)
     }
 
-    pub fn owned_kinds(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.owns.iter().filter_map(|text| text.split_once(' '))
+    pub fn owned_kinds(&self, owner: &Gvk) -> Vec<(String, &str)> {
+        let kinds = self.owns.iter().filter_map(|text| text.split_once(' '));
+        kinds.map(|(api_version, kind)| (api_version.replace('*', &owner.version), kind)).collect()
+    }
+
+    /// Whether an object of one of those kinds is labelled as the owner's.
+    pub fn is_labelled_for(&self, owner: &Object, other: &Object) -> bool {
+        let label = self.owner_label.as_ref().map(|key| &other.value()["metadata"]["labels"][key]);
+        label.is_some_and(|name| *name == owner.name())
+            && self.owned_kinds(&owner.gvk()).iter().any(|(_, kind)| *kind == other.kind())
     }
 }
 
@@ -111,23 +130,28 @@ mod tests {
     use super::*;
     use crate::readiness::custom::{Definition, read};
 
-    /// An example is a status, with conditions as `Type=Status/Reason`, and perhaps a `spec`.
+    /// An example is a status, with conditions as `Type=Status/Reason`, and perhaps fields that stand beside it.
     fn example(gvk: &Gvk, mut status: Value) -> Object {
         for condition in status.get_mut("conditions").and_then(Value::as_array_mut).into_iter().flatten() {
             let (type_, rest) = condition.as_str().unwrap().split_once('=').unwrap();
             let (status, reason) = rest.split_once('/').unwrap_or((rest, ""));
             *condition = json!({"type": type_, "status": status, "reason": reason});
         }
-        let spec = status.as_object_mut().unwrap().remove("spec");
-        Object::new(json!({"apiVersion": gvk.api_version(), "kind": gvk.kind, "spec": spec, "status": status}))
+        let mut object = json!({"apiVersion": gvk.api_version(), "kind": gvk.kind});
+        for key in ["metadata", "operation", "spec"] {
+            object[key] = status.as_object_mut().unwrap().remove(key).unwrap_or_default();
+        }
+        object["status"] = status;
+        Object::new(object)
     }
 
     #[test]
     fn every_row_parses_is_the_one_for_its_kinds_and_reads_its_examples_as_they_are_labelled() {
         let documents = FILES.iter().flat_map(|file| yaml::read(file.as_bytes()).unwrap());
+        let mut misread = Vec::new();
         for (index, document) in documents.enumerate() {
             let row = Row::deserialize(&document).unwrap_or_else(|error| panic!("{}: {error}", document["groups"]));
-            assert!(!row.groups.is_empty() && row.owned_kinds().count() == row.owns.len(), "{document}");
+            assert!(!row.groups.is_empty() && row.owns.iter().all(|it| it.contains(' ')), "{document}");
             let named = |list: &[String], or: &str| -> Vec<String> {
                 if list.is_empty() { vec![or.into()] } else { list.iter().map(|it| it.replace('*', "x")).collect() }
             };
@@ -136,17 +160,23 @@ mod tests {
             assert!(row.has_nothing_to_wait_for() || examples.len() >= 2, "{api_version} needs examples");
             for gvk in named(&row.kinds, "Any").iter().map(|kind| Gvk::new(&api_version, kind)) {
                 assert!(std::ptr::eq(Row::of(&gvk).unwrap(), &ROWS[index]), "another row has {gvk}");
-                for (label, status) in &examples {
+                let each = |it: &Value| it.as_array().cloned().unwrap_or_else(|| vec![it.clone()]);
+                for (label, status) in
+                    examples.iter().flat_map(|(label, it)| each(it).into_iter().map(move |it| (label, it)))
+                {
                     let found = match read(&example(&gvk, status.clone()), Some(&row), &Definition::default()) {
                         Reading::Ready => "ready",
                         Reading::Idle(_) => "idle",
                         Reading::Unready(sign) if sign.is_error => "failing",
-                        Reading::Unready(_) | Reading::NoStatus => "waiting",
+                        Reading::Unready(_) | Reading::NoStatus | Reading::Undecided => "waiting",
                         Reading::Failed(_) => "failed",
                     };
-                    assert_eq!(found, label, "{gvk}: {status}");
+                    if found != label {
+                        misread.push(format!("{gvk} is {found}, not {label}: {status}"));
+                    }
                 }
             }
         }
+        assert!(misread.is_empty(), "{misread:#?}");
     }
 }

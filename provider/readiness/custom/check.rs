@@ -1,11 +1,11 @@
-//! The small language of the catalogue. `CONTRIBUTING.md` describes it.
+//! The small language of the catalogue. `catalogue/README.md` describes it.
 
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json_path::JsonPath;
 
 use super::{Sign, field_name};
-use crate::{object::Object, readiness::wait_for::plain};
+use crate::{object::Object, property::value::is_unknown, readiness::wait_for::plain};
 
 #[derive(Debug, thiserror::Error)]
 #[error("{path} is not a JSONPath: {source}")]
@@ -38,17 +38,40 @@ impl Path {
     pub fn select<'a>(&self, object: &'a Object) -> Vec<&'a Value> {
         self.parsed.query(object.value()).into_iter().filter(|node| !node.is_null() && **node != "").collect()
     }
+
+    pub fn first<'a>(&self, object: &'a Object) -> &'a Value {
+        self.select(object).first().copied().unwrap_or(&Value::Null)
+    }
+
+    /// Whether a preview does not know the field, or one on the way to it.
+    pub fn is_unknown(&self, object: &Object) -> bool {
+        let mut way = self.text.split('.').skip(1).scan(object.value(), |node, key| {
+            *node = node.get(key)?;
+            Some(*node)
+        });
+        way.any(is_unknown)
+    }
 }
 
 #[derive(Debug, Deserialize)]
 #[serde(try_from = "String")]
 pub enum Check {
     /// `Ready`, `Synced=False` or `Ready=False/Denied|Failed`.
-    Condition { type_: String, status: String, reasons: Vec<String> },
+    Condition {
+        type_: String,
+        status: String,
+        reasons: Vec<String>,
+    },
     /// `.status.url` for any value, or `.status.phase = Ready|Bound`.
-    Field { path: Path, values: Vec<String> },
-    /// `.status.readyReplicas >= .spec.replicas`. What is absent is 0.
+    Field {
+        path: Path,
+        values: Vec<String>,
+    },
+    /// `.status.readyReplicas >= .spec.replicas`, of numbers or timestamps. What is absent is 0.
     AtLeast(Path, Path),
+    /// `.status.seen differs from .spec.wanted`. It does not hold if either is absent.
+    Differs(Path, Path),
+    Not(Box<Check>),
     /// Two checks with `and` between them.
     Both(Box<Check>, Box<Check>),
 }
@@ -61,6 +84,12 @@ impl TryFrom<String> for Check {
         let path = |text: &str| Path::try_from(text.to_owned());
         if let Some((first, second)) = text.split_once(" and ") {
             return Ok(Self::Both(Box::new(first.to_owned().try_into()?), Box::new(second.to_owned().try_into()?)));
+        }
+        if let Some(check) = text.strip_prefix("not ") {
+            return Ok(Self::Not(Box::new(check.to_owned().try_into()?)));
+        }
+        if let Some((left, right)) = text.split_once(" differs from ") {
+            return Ok(Self::Differs(path(left)?, path(right)?));
         }
         if !text.starts_with('.') {
             let (type_, rest) = text.split_once('=').unwrap_or((&text, "True"));
@@ -107,12 +136,37 @@ impl Check {
                 Some(sign) => vec![(false, sign)],
                 None => first.examine(object),
             },
+            Self::Not(check) => {
+                let examined = check.examine(object).into_iter().max_by_key(|(holds, _)| *holds);
+                examined.map(|(holds, sign)| (!holds, sign)).into_iter().collect()
+            }
+            Self::Differs(left, right) => {
+                let [one, other] = [left, right].map(|it| without_zeros(it.first(object)));
+                let said = format!("its {} is not yet that of its {}", field_name(&left.text), field_name(&right.text));
+                vec![(one.zip(other).is_some_and(|(one, other)| one != other), Sign::new(said, false))]
+            }
             Self::AtLeast(left, right) => {
-                let [have, wanted] =
-                    [left, right].map(|it| it.select(object).first().and_then(|it| it.as_i64()).unwrap_or(0));
+                let (have, wanted) = (left.first(object), right.first(object));
+                if let Some((have, wanted)) = have.as_str().zip(wanted.as_str()) {
+                    let said = format!("its {} is before its {}", field_name(&left.text), field_name(&right.text));
+                    return vec![(have >= wanted, Sign::new(said, false))];
+                }
+                let [have, wanted] = [have, wanted].map(|it| it.as_i64().unwrap_or(0));
                 let said = format!("its {} is {have} of {wanted}", field_name(&left.text));
                 vec![(have >= wanted && !super::has_no_status(object), Sign::new(said, false))]
             }
         }
     }
+}
+
+/// An operator that copies a part of the spec into the status drops some of Go's zero values, and adds others.
+fn without_zeros(value: &Value) -> Option<Value> {
+    let kept = match value {
+        Value::Object(fields) => {
+            Value::Object(fields.iter().filter_map(|(key, it)| Some((key.clone(), without_zeros(it)?))).collect())
+        }
+        Value::Array(items) => items.iter().filter_map(without_zeros).collect(),
+        other => other.clone(),
+    };
+    (!super::is_zero(&kept)).then_some(kept)
 }

@@ -37,6 +37,8 @@ pub(super) enum Reading {
     /// The spec tells the operator to do nothing.
     Idle(String),
     NoStatus,
+    /// The status has been begun, and its places for a state are still empty.
+    Undecided,
     Unready(Sign),
     Failed(Sign),
 }
@@ -80,7 +82,8 @@ impl Sign {
         let name = field_name(path);
         let explanation = message(object).filter(|message| value != message).map(|it| format!(" ({it})"));
         let is_error = value.as_str().is_some_and(vocabulary::is_bad) || conventions::error(object).is_some();
-        let said = format!("its {name} is {value}{}", explanation.unwrap_or_default());
+        let shown = if value.is_object() || value.is_array() { "set".to_owned() } else { value.to_string() };
+        let said = format!("its {name} is {shown}{}", explanation.unwrap_or_default());
         Self { raw: value.clone(), ..Self::new(said, is_error) }
     }
 }
@@ -92,7 +95,7 @@ fn field_name(path: &str) -> &str {
 }
 
 pub(super) fn read(object: &Object, row: Option<&Row>, definition: &Definition) -> Reading {
-    if let Some(reading) = row.and_then(|row| row.settled(object)) {
+    if let Some(reading) = row.and_then(|row| row.overriding(object)) {
         return reading;
     }
     if let Some(stalled) = object.condition("Stalled").filter(Condition::is_true) {
@@ -103,12 +106,21 @@ pub(super) fn read(object: &Object, row: Option<&Row>, definition: &Definition) 
         let ready = object.condition("Ready").filter(|it| it.status == "False").map(|it| Sign::of_condition(&it));
         return Reading::Unready(ready.filter(|it| it.is_error).unwrap_or_else(|| Sign::of_condition(&reconciling)));
     }
-    let unready = match row {
-        Some(row) if row.decides() => row.unready(object),
-        _ if has_no_status(object) => return Reading::NoStatus,
-        _ => row.and_then(|row| row.unready(object)).or_else(|| conventions::unready(object, definition)),
-    };
-    unready.map_or(Reading::Ready, Reading::Unready)
+    match row.and_then(|row| row.unready(object)) {
+        unready if row.is_some_and(Row::decides) => unready.map_or(Reading::Ready, Reading::Unready),
+        _ if has_no_status(object) => Reading::NoStatus,
+        Some(sign) => Reading::Unready(sign),
+        None => conventions::read(object, definition),
+    }
+}
+
+/// Go's zero value, of any type.
+fn is_zero(value: &Value) -> bool {
+    match value {
+        Value::Object(fields) => fields.values().all(is_zero),
+        Value::Array(items) => items.is_empty(),
+        other => other.is_null() || *other == "" || *other == 0 || *other == false,
+    }
 }
 
 /// Go's zero values and a schema's defaults are no word from a controller.

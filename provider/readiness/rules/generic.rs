@@ -89,6 +89,7 @@ impl Rule for Generic {
                 Verdict::failed(sign.said)
             }
             Reading::NoStatus => self.without_status(goal, seen),
+            Reading::Undecided => undecided(goal),
             Reading::Unready(_) if self.status_use == StatusUse::Never && custom::has_no_status(object) => {
                 Verdict::ready()
             }
@@ -115,6 +116,16 @@ impl Rule for Generic {
     fn expects_status(&self) -> bool {
         matches!(self.status_use, StatusUse::Likely | StatusUse::Certain)
     }
+}
+
+/// Some operators never fill in more, so a wait gives them only so long.
+fn undecided(goal: &Goal) -> Verdict {
+    let summary = "its status does not say yet whether it is ready";
+    if goal.is_single_look && !goal.is_refresh() {
+        return Verdict::waiting(AWAITING_STATUS, summary);
+    }
+    let state = State::ReadyIfStable { hold: goal.courtesy(REACTION), of: Stable::Evidence(String::new()) };
+    Verdict::new(state, AWAITING_STATUS, summary).good_enough_if(true)
 }
 
 /// Kubernetes' own kinds, such as Node, keep to the one convention, and their phases are not to be guessed at.

@@ -1,15 +1,31 @@
-# Cloud resources, clusters and nodes. docs/custom-resources.md describes the fields.
+# Cloud resources, clusters and nodes. README.md describes the fields.
 groups: ["*.crossplane.io", "*.upbound.io"]
 source: docs.crossplane.io/latest/guides/troubleshoot-crossplane
 ready: [Ready]
 unless: [Synced=False]
-idle: [Synced=False/ReconcilePaused]
+# The condition outlasts the pause, so what asks for the pause has to be there too.
+idle:
+  - Synced=False/ReconcilePaused and .metadata.annotations['crossplane.io/paused'] = true
+  - Synced=False/ReconcilePaused and .spec.managementPolicies and not .spec.managementPolicies[0]
 makes: [{at: .spec.writeConnectionSecretToRef, kind: Secret, apiVersion: v1}]
 examples:
   ready: {conditions: [Ready=True/Available, Synced=True/ReconcileSuccess]}
-  waiting: {conditions: [Synced=True/ReconcileSuccess]}
+  waiting: [{conditions: [Synced=True/ReconcileSuccess]}, {conditions: [Ready=True, Synced=False/ReconcilePaused]}]
   failing: {conditions: [Ready=True/Available, Synced=False/ReconcileError]}
-  idle: {conditions: [Synced=False/ReconcilePaused]}
+  idle:
+    - {metadata: {annotations: {crossplane.io/paused: "true"}}, conditions: [Synced=False/ReconcilePaused]}
+    - {spec: {managementPolicies: []}, conditions: [Synced=False/ReconcilePaused]}
+---
+groups: [helm.crossplane.io, helm.m.crossplane.io, kubernetes.crossplane.io, kubernetes.m.crossplane.io]
+kinds: [Object, Release]
+source: github.com/crossplane/crossplane-runtime, apis/common/v1/condition.go
+# They make any object, and not only a Secret with connection details.
+ready: [Ready]
+unless: [Synced=False]
+idle: ["Synced=False/ReconcilePaused and .metadata.annotations['crossplane.io/paused'] = true"]
+examples:
+  ready: {conditions: [Ready=True/Available, Synced=True/ReconcileSuccess]}
+  failing: {conditions: [Ready=True/Available, Synced=False/ReconcileError]}
 ---
 groups: ["*.crossplane.io", "*.upbound.io"]
 kinds: ["*ProviderConfig", "*ProviderConfigUsage", Composition, CompositionRevision, ControllerConfig,
@@ -25,7 +41,9 @@ source: github.com/crossplane/crossplane, apis/pkg/v1/conditions.go
 ready: [Installed, Healthy]
 # A package is unhealthy until its Pod has started.
 transient: [Healthy=False/UnhealthyPackageRevision]
+idle: [Installed=False/InactivePackageRevision and .spec.revisionActivationPolicy = Manual]
 examples:
+  idle: {spec: {revisionActivationPolicy: Manual}, conditions: [Installed=False/InactivePackageRevision]}
   ready: {conditions: [Installed=True, Healthy=True]}
   waiting: {conditions: [Installed=False/UnpackingPackage]}
 ---
@@ -71,13 +89,17 @@ source:
   - github.com/kubernetes-sigs/cluster-api, api/core/v1beta2/cluster_phase_types.go
   - github.com/kubernetes-sigs/cluster-api, api/core/v1beta2/machine_phase_types.go
   - github.com/kubernetes-sigs/cluster-api, api/core/v1beta2/machinepool_types.go
-unless: [.status.phase = Pending|Provisioning|ScalingUp|ScalingDown|Deleting|Unknown]
+unless: [.status.phase = Pending|Provisioning|ScalingUp|ScalingDown|Updating|Deleting|Unknown, RollingOut]
+idle: [.spec.paused = true]
 failed: [.status.phase = Failed]
 refers:
   - {at: ".spec[?@.apiVersion && @.kind && @.name]", kind: Cluster}
 examples:
   ready: {phase: Provisioned, conditions: [Available=True]}
-  waiting: {phase: Provisioned, conditions: [Ready=False/WaitingForControlPlane]}
+  waiting:
+    - {phase: Provisioned, conditions: [Ready=False/WaitingForControlPlane]}
+    - {phase: Running, conditions: [Available=True, RollingOut=True/RollingOut]}
+  idle: {spec: {paused: true}, phase: Pending}
   failed: {phase: Failed}
 ---
 groups: [cluster.x-k8s.io]
@@ -116,6 +138,7 @@ source:
 ready: [Ready]
 refers:
   - {at: .spec.template.spec.nodeClassRef, kind: EC2NodeClass, apiVersion: karpenter.k8s.aws/v1, clusterScoped: true}
+  - {at: .spec.nodeClassRef, kind: EC2NodeClass, apiVersion: karpenter.k8s.aws/v1, clusterScoped: true}
 examples:
   ready: {conditions: [Ready=True]}
   waiting: {nodes: 0}
@@ -125,7 +148,8 @@ kinds: [EC2NodeClass]
 versions: [v1]
 source: github.com/aws/karpenter-provider-aws, pkg/apis/v1/ec2nodeclass_status.go
 ready: [Ready]
-unless: [SubnetsReady=False, SecurityGroupsReady=False, AMIsReady=False, ValidationSucceeded=False]
+unless: [SubnetsReady=False, SecurityGroupsReady=False, AMIsReady=False, InstanceProfileReady=False,
+  CapacityReservationsReady=False, ValidationSucceeded=False]
 examples:
   ready: {conditions: [Ready=True]}
   failing: {conditions: [Ready=False, SubnetsReady=False/SubnetsNotFound]}

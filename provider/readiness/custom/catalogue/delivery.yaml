@@ -1,4 +1,4 @@
-# GitOps and progressive delivery. docs/custom-resources.md describes the fields.
+# GitOps and progressive delivery. README.md describes the fields.
 groups: ["*.toolkit.fluxcd.io"]
 source:
   - github.com/fluxcd/pkg, apis/meta/conditions.go
@@ -31,19 +31,58 @@ source:
   - github.com/argoproj/argo-cd, pkg/apis/application/v1alpha1/types.go
   - github.com/argoproj/argo-cd, docs/operator-manual/notifications/triggers.md
 ready: [.status.health.status = Healthy|Suspended]
-unless: [".status.conditions[*].type = ComparisonError|InvalidSpecError|SyncError", .status.operationState.phase = Running]
-message: [".status.conditions[*].message", .status.health.message]
+# It has no observedGeneration. Health is that of what runs, so it stays Healthy until a sync has changed something.
+stale:
+  - .status.sync.comparedTo.source differs from .spec.source and not .status.conditions[*].type = InvalidSpecError
+  - .status.sync.comparedTo.sources differs from .spec.sources and not .status.conditions[*].type = InvalidSpecError
+unless:
+  - .status.conditions[*].type = ComparisonError|InvalidSpecError|SyncError|UnknownError
+  - .status.operationState.phase = Running|Terminating
+  - .operation
+  - .status.operationState.phase = Failed|Error and .status.sync.status = OutOfSync
+  # An automatic sync is due, or its result has not been compared yet. Some stay OutOfSync after one, and Argo starts
+  # none only to prune.
+  - .status.sync.status = OutOfSync and .spec[?@.automated && @.automated.enabled != false]
+    and not .status.operationState.phase = Succeeded
+  - .status.sync.status = OutOfSync and not .status.reconciledAt >= .status.operationState.finishedAt
+    and .status.operationState.finishedAt
+  - .status.sync.status = OutOfSync and .spec[?@.automated && @.automated.enabled != false]
+    and .status.operationState.syncResult.source differs from .spec.source
+    and not .status.resources[*].requiresPruning = true
+  - .status.sync.status = OutOfSync and .spec[?@.automated && @.automated.enabled != false]
+    and .status.operationState.syncResult.sources differs from .spec.sources
+    and not .status.resources[*].requiresPruning = true
+message:
+  - .status[?@.phase == 'Failed' || @.phase == 'Error'].message
+  - .status.conditions[*].message
+  - .status.health.message
 examples:
-  ready: {health: {status: Healthy}, sync: {status: Synced}}
-  waiting: {health: {status: Progressing}}
-  failing: {health: {status: Degraded}}
+  ready:
+    - {health: {status: Healthy}, sync: {status: Synced}, operationState: {phase: Failed}}
+    - {health: {status: Healthy}, sync: {status: OutOfSync}}
+    - {spec: {syncPolicy: {automated: {enabled: false}}}, health: {status: Healthy}, sync: {status: OutOfSync}}
+    - {spec: {syncPolicy: {automated: {}}}, health: {status: Healthy}, sync: {status: OutOfSync},
+      reconciledAt: "2030-01-01T12:00:05Z", operationState: {phase: Succeeded, finishedAt: "2030-01-01T12:00:04Z"}}
+    - {spec: {source: {path: a, directory: {recurse: false}}}, health: {status: Healthy},
+      sync: {comparedTo: {source: {path: a, repoURL: ""}}}}
+  waiting:
+    - {health: {status: Progressing}}
+    - {operation: {sync: {}}, health: {status: Healthy}, sync: {status: Synced}}
+    - {spec: {syncPolicy: {automated: {}}}, health: {status: Healthy}, sync: {status: OutOfSync}}
+    - {spec: {sources: [{path: b}]}, health: {status: Healthy}, sync: {comparedTo: {sources: [{path: a}]}}}
+    - {spec: {source: {path: b}, syncPolicy: {automated: {}}}, health: {status: Healthy}, sync: {status: OutOfSync},
+      operationState: {phase: Succeeded, syncResult: {source: {path: a}}}}
+  failing:
+    - {health: {status: Degraded}}
+    - {health: {status: Healthy}, sync: {status: OutOfSync}, operationState: {phase: Failed}}
 ---
 groups: [argoproj.io]
 kinds: [ApplicationSet]
 source: github.com/argoproj/argo-cd, pkg/apis/application/v1alpha1/applicationset_types.go
 ready: [ResourcesUpToDate]
-unless: [ErrorOccurred]
+unless: [ErrorOccurred, RolloutProgressing]
 examples:
+  waiting: {conditions: [ResourcesUpToDate=True, RolloutProgressing=True]}
   ready: {conditions: [ErrorOccurred=False, ResourcesUpToDate=True]}
   failing: {conditions: [ErrorOccurred=True, ResourcesUpToDate=False]}
 ---
@@ -52,7 +91,11 @@ kinds: [Rollout]
 source: github.com/argoproj/argo-rollouts, utils/rollout/rolloututil.go
 # Before version 1.0 there is no phase, and the conventions read the conditions and the counts.
 unless: [.status.phase = Progressing|Paused|Degraded, ".status.pauseConditions[*].reason"]
+stale:
+  - .status.workloadObservedGeneration differs from .metadata.annotations['rollout.argoproj.io/workload-generation']
+    and .spec.workloadRef
 failed: [Progressing=False/RolloutAborted]
+refers: [{at: .spec.workloadRef, kind: Deployment, apiVersion: apps/v1}]
 idle: [.spec.paused = true]
 owns: [apps/v1 ReplicaSet]
 examples:
@@ -95,9 +138,20 @@ groups: [pulumi.com]
 kinds: [Stack]
 source: github.com/pulumi/pulumi-kubernetes-operator, operator/api/pulumi/v1/stack_types.go
 ready: [Ready]
+retried: [Stalled=True/SourceUnavailable|UpdateFailed]
+# A Flux source or a Program is usually deployed along with it.
+transient: [Stalled=True/SourceUnavailable and not .spec.projectRepo]
+refers:
+  - {at: .spec.fluxSource.sourceRef, kind: GitRepository, apiVersion: source.toolkit.fluxcd.io/v1}
+  - {at: .spec.programRef, kind: Program}
 examples:
   ready: {conditions: [Ready=True/ProcessingCompleted]}
-  waiting: {conditions: [Ready=False/NotReadyInProgress, Reconciling=True/StackProcessing]}
+  waiting:
+    - {conditions: [Ready=False/NotReadyInProgress, Reconciling=True/StackProcessing]}
+    - {spec: {programRef: {name: web}}, conditions: [Ready=False/NotReadyStalled, Stalled=True/SourceUnavailable]}
+  failing:
+    - {spec: {projectRepo: git.example}, conditions: [Ready=False/NotReadyStalled, Stalled=True/SourceUnavailable]}
+    - {conditions: [Ready=False/NotReadyStalled, Stalled=True/UpdateFailed]}
   failed: {conditions: [Ready=False/NotReadyStalled, Stalled=True/SpecInvalid]}
 ---
 groups: [pulumi.com]
@@ -109,10 +163,19 @@ groups: [operators.coreos.com]
 kinds: [Subscription]
 source: github.com/operator-framework/api, pkg/operators/v1alpha1/subscription_types.go
 ready: [.status.installedCSV]
-unless: [ResolutionFailed, InstallPlanFailed, BundleUnpacking, BundleUnpackFailed]
+unless:
+  - ResolutionFailed
+  - InstallPlanFailed
+  - BundleUnpacking
+  - BundleUnpackFailed
+  - .status.state = UpgradeFailed
+  - .status.state = UpgradeAvailable|UpgradePending and not .spec.installPlanApproval = Manual
 examples:
-  ready: {state: AtLatestKnown, installedCSV: etcd.v1}
-  failing: {conditions: [ResolutionFailed=True/ConstraintsNotSatisfiable]}
+  ready:
+    - {state: AtLatestKnown, installedCSV: etcd.v1}
+    - {spec: {installPlanApproval: Manual}, state: UpgradePending, installedCSV: etcd.v1}
+  waiting: {state: UpgradePending, installedCSV: etcd.v1}
+  failing: [{conditions: [ResolutionFailed=True/ConstraintsNotSatisfiable]}, {state: UpgradeFailed, installedCSV: etcd.v1}]
 ---
 groups: [work.karmada.io]
 kinds: [ResourceBinding, ClusterResourceBinding]

@@ -1,4 +1,4 @@
-# Gateways, meshes and load balancers. docs/custom-resources.md describes the fields.
+# Gateways, meshes and load balancers. README.md describes the fields.
 groups: [gateway.networking.k8s.io]
 kinds: [GatewayClass]
 source: sigs.k8s.io/gateway-api, apis/v1/gatewayclass_types.go
@@ -14,17 +14,23 @@ source:
   - sigs.k8s.io/gateway-api, apis/v1/listenerset_types.go
 # A listener's unresolved certificate is not waited for: it is often issued through this Gateway.
 ready: [Accepted, Programmed]
-unless: [".status.listeners[*].conditions[?@.type == 'Accepted' && @.status == 'False'].reason"]
+unless:
+  - .status.listeners[*].conditions[?@.type == 'Accepted' && @.status == 'False'].reason
+  - .status.listeners[*].conditions[?@.type == 'Conflicted' && @.status == 'True'].reason
 refers: [{at: .spec.gatewayClassName, kind: GatewayClass, clusterScoped: true}]
 examples:
   ready: {conditions: [Accepted=True, Programmed=True]}
   waiting: {conditions: [Accepted=True, Programmed=False/AddressNotAssigned]}
+  failing:
+    conditions: [Accepted=True/ListenersNotValid, Programmed=True]
+    listeners: [{conditions: [{type: Conflicted, status: "True", reason: HostnameConflict}]}]
 ---
 groups: [gateway.networking.k8s.io]
 kinds: ["*Route"]
 source: sigs.k8s.io/gateway-api, apis/v1/shared_types.go
 # rules/gateway.rs judges these, since it has to match each parent in the spec with one in the status.
-refers: [{at: ".spec.parentRefs[*]", kind: Gateway, apiVersion: gateway.networking.k8s.io/v1}]
+# A parent in the group "" is a mesh's Service.
+refers: [{at: ".spec.parentRefs[?@.group != '']", kind: Gateway, apiVersion: gateway.networking.k8s.io/v1}]
 examples:
   ready: {parents: [{conditions: [{type: Accepted, status: "True"}]}]}
   waiting: {}
@@ -51,11 +57,12 @@ groups: [gloo.solo.io, gateway.solo.io]
 source: github.com/solo-io/solo-kit, api/v1/status.proto
 # The state is a name or a number, for the object or for each namespace that has a controller.
 ready: ["..[?@.reportedBy].state = Accepted|1"]
+errors: ["..[?@.reportedBy].state = 2"]
 message: ["..[?@.reportedBy].reason"]
 examples:
   ready: {statuses: {edge: {state: Accepted, reportedBy: gloo}}}
   waiting: {state: 3, reportedBy: gloo}
-  failing: {statuses: {edge: {state: Rejected, reportedBy: gloo}}}
+  failing: [{statuses: {edge: {state: Rejected, reportedBy: gloo}}}, {state: 2, reportedBy: gloo}]
 ---
 groups: [traefik.io, traefik.containo.us, networking.istio.io, telemetry.istio.io, metallb.io, crd.projectcalico.org]
 source:

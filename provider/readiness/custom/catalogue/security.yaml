@@ -1,4 +1,4 @@
-# Certificates, secrets, identity and policy. docs/custom-resources.md describes the fields.
+# Certificates, secrets, identity and policy. README.md describes the fields.
 groups: [cert-manager.io]
 kinds: [Certificate]
 source: github.com/cert-manager/cert-manager, pkg/apis/certmanager/v1/types_certificate.go
@@ -56,12 +56,15 @@ examples:
 ---
 groups: [external-secrets.io]
 kinds: [ExternalSecret]
-source: github.com/external-secrets/external-secrets, docs/snippets/full-external-secret.yaml
+source:
+  - github.com/external-secrets/external-secrets, apis/externalsecrets/v1/externalsecret_types.go
+  - github.com/external-secrets/external-secrets, docs/guides/targeting-custom-resources.md
 ready: [Ready]
-makes: [{at: .spec.target.name, or: .metadata.name, kind: Secret, apiVersion: v1}]
+makes: [{at: .spec.target.name, or: .metadata.name, kind: Secret, apiVersion: v1, kindAt: .spec.target.manifest}]
 refers:
   - {at: .spec.secretStoreRef, kind: SecretStore}
   - {at: ".spec.data[*].sourceRef.storeRef", kind: SecretStore}
+  - {at: ".spec.dataFrom[*].sourceRef.storeRef", kind: SecretStore}
 examples:
   ready: {conditions: [Ready=True/SecretSynced]}
   failing: {conditions: [Ready=False/SecretSyncedError]}
@@ -73,9 +76,11 @@ source:
   - github.com/external-secrets/external-secrets, apis/externalsecrets/v1beta1/clusterexternalsecret_types.go
   - github.com/external-secrets/external-secrets, apis/externalsecrets/v1alpha1/pushsecret_types.go
 ready: [Ready]
+# A ClusterExternalSecret's condition has no reason.
+errors: [".status.failedNamespaces[*].namespace"]
 examples:
   ready: {conditions: [Ready=True/Valid]}
-  failing: {conditions: [Ready=False/InvalidProviderConfig]}
+  failing: [{conditions: [Ready=False/InvalidProviderConfig]}, {conditions: [Ready=False], failedNamespaces: [{namespace: shop}]}]
 ---
 groups: [bitnami.com]
 kinds: [SealedSecret]
@@ -121,10 +126,11 @@ kinds: ["*Policy"]
 source:
   - github.com/open-cluster-management-io/governance-policy-propagator, api/v1/policy_types.go
   - github.com/open-cluster-management-io/config-policy-controller, api/v1beta1/operatorpolicy_types.go
-unless: [.status.compliant = NonCompliant|Pending, Compliant=False]
+unless: [.status.compliant = NonCompliant|Pending|Terminating|UnknownCompliancy, Compliant=False]
 idle: [.spec.disabled = true]
 examples:
   ready: {compliant: Compliant}
+  waiting: {compliant: UnknownCompliancy}
   failing: {compliant: NonCompliant}
 ---
 groups: [secrets-store.csi.x-k8s.io, generators.external-secrets.io, security.istio.io]

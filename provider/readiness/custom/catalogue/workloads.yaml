@@ -1,4 +1,4 @@
-# What runs Pods, scales them or protects them. docs/custom-resources.md describes the fields.
+# What runs Pods, scales them or protects them. README.md describes the fields.
 groups: [autoscaling]
 kinds: [HorizontalPodAutoscaler]
 versions: [v2]
@@ -39,13 +39,15 @@ source: github.com/kedacore/keda, apis/keda/v1alpha1/condition_types.go
 # Active only says whether there is load just now.
 ready: [Ready]
 unless: [Fallback]
-idle: [Paused]
+idle:
+  - Paused and .metadata.annotations['autoscaling.keda.sh/paused']
+  - Paused and .metadata.annotations['autoscaling.keda.sh/paused-replicas']
 transient: [Ready=False]
 refers: [{at: .spec.scaleTargetRef, kind: Deployment, apiVersion: apps/v1}]
 examples:
   ready: {conditions: [Ready=True/ScaledObjectReady, Active=False, Fallback=False]}
-  waiting: {conditions: [Ready=False/ScaledObjectCheckFailed]}
-  idle: {conditions: [Paused=True/ScaledObjectPaused]}
+  waiting: [{conditions: [Ready=False/ScaledObjectCheckFailed]}, {conditions: [Ready=Unknown, Paused=True]}]
+  idle: {metadata: {annotations: {autoscaling.keda.sh/paused-replicas: "0"}}, conditions: [Paused=True/ScaledObjectPaused]}
 ---
 groups: [keda.sh]
 kinds: [TriggerAuthentication, ClusterTriggerAuthentication]
@@ -80,18 +82,22 @@ kinds: [InferenceService]
 source: github.com/kserve/kserve, pkg/apis/serving/v1beta1/inference_service_status.go
 ready: [Ready]
 unless: [.status.modelStatus.transitionStatus = InProgress|BlockedByFailedLoad|InvalidSpec]
-idle: [Stopped]
+idle: ["Stopped and .metadata.annotations['serving.kserve.io/stop'] = true"]
 transient: [Ready=Unknown]
 examples:
   ready: {conditions: [Ready=True], modelStatus: {transitionStatus: UpToDate}}
+  waiting: {conditions: [Ready=False/Stopped, Stopped=True]}
+  idle: {metadata: {annotations: {serving.kserve.io/stop: "true"}}, conditions: [Ready=False/Stopped, Stopped=True]}
   failing: {conditions: [Ready=True], modelStatus: {transitionStatus: BlockedByFailedLoad}}
 ---
 groups: [apps.kruise.io]
 kinds: [CloneSet]
 source: github.com/openkruise/kruise, apis/apps/v1alpha1/cloneset_types.go
 ready: [.status.replicas >= .spec.replicas, .status.updatedReadyReplicas >= .status.expectedUpdatedReplicas]
+errors: [FailedScale, FailedUpdate]
 idle: [.spec.updateStrategy.paused = true]
 examples:
+  failing: {spec: {replicas: 2}, replicas: 1, conditions: [FailedScale=True]}
   ready: {spec: {replicas: 2}, replicas: 2, updatedReadyReplicas: 1, expectedUpdatedReplicas: 1}
   waiting: {spec: {replicas: 2}, replicas: 2, updatedReadyReplicas: 1, expectedUpdatedReplicas: 2}
 ---
@@ -99,8 +105,13 @@ groups: [kubevirt.io]
 kinds: [VirtualMachine, VirtualMachineInstance]
 source: github.com/kubevirt/api, core/v1/types.go
 ready: [Ready]
-idle: [.spec.running = false, .spec.runStrategy = Halted|Manual]
+# A machine's condition only says that its guest is not running.
+unless: [.status.printableStatus = CrashLoopBackOff|DataVolumeError|ErrImagePull|ErrorPvcNotFound|ErrorUnschedulable|ImagePullBackOff]
+failed: [.status.phase = Failed]
+idle: [.spec.running = false, .spec.runStrategy = Halted|Manual, .status.phase = Succeeded]
 examples:
+  failing: {printableStatus: ImagePullBackOff, conditions: [Ready=False/GuestNotRunning]}
+  failed: {phase: Failed}
   ready: {conditions: [Ready=True]}
   waiting: {printableStatus: Starting}
   idle: {spec: {runStrategy: Halted}}
