@@ -4,7 +4,7 @@ use std::{fmt, sync::Arc, time::Duration};
 
 use serde_json::Value;
 
-use super::{exit, image, probe};
+use super::{exit, image, probe, variables};
 use crate::{
     diagnosis::{
         group::Symptom,
@@ -199,12 +199,19 @@ fn not_created(walk: &Walk<'_>, container: &Container<'_>) -> Option<Finding> {
     if let Some(missing) = Missing::named_in(message, None) {
         return missing.finding(walk, container.pod, &format!("the environment of {container}"));
     }
-    if message.contains("runAsNonRoot") {
+    if let Some(finding) = variables::behind(walk, container, message) {
+        return Some(finding);
+    }
+    if message.contains("runAsNonRoot") || message.contains("breaks non-root policy") {
         let user = between(message, "non-numeric user (", ")").map(|name| format!("\"{name}\", which is not a number"));
-        let cause = format!("{container} has runAsNonRoot, but its user is {}", user.as_deref().unwrap_or("root"));
-        return Some(Finding::new(Level::Stuck, cause).next("set securityContext.runAsUser to a number above 0"));
+        return Some(as_root(container, user.as_deref().unwrap_or("root")));
     }
     let level = if message.contains("timed out") { Level::Warning } else { Level::Stuck };
     let reason = if message.is_empty() { container.waiting_reason() } else { message };
     Some(Finding::new(level, format!("{container} cannot be created: {reason}")).next(advice(container, reason)))
+}
+
+pub(crate) fn as_root(container: impl fmt::Display, user: &str) -> Finding {
+    Finding::new(Level::Stuck, format!("{container} has runAsNonRoot, but its user is {user}"))
+        .next("set securityContext.runAsUser to a number above 0")
 }

@@ -4,7 +4,8 @@ use serde_json::Value;
 
 use super::{
     container::{self, Container},
-    probe,
+    mounts::Mounts,
+    probe, variables,
 };
 use crate::{
     diagnosis::{
@@ -21,8 +22,9 @@ pub(crate) fn symptom(walk: &Walk<'_>, container: &Container<'_>) -> Option<Symp
     let mut finding = match text(&exit["reason"]) {
         "OOMKilled" => out_of_memory(container),
         "StartError" if text(&exit["message"]).contains("OOM-killed") => out_of_memory(container),
-        "StartError" | "ContainerCannotRun" => not_started(container, text(&exit["message"])),
-        _ => failed_hook(walk, container)
+        "StartError" | "ContainerCannotRun" => not_started(walk, container, text(&exit["message"])),
+        _ => variables::behind_exit(walk, container, exit)
+            .or_else(|| failed_hook(walk, container))
             .or_else(|| probe::killed(walk, container, exit))
             .unwrap_or_else(|| exited(container, exit)),
     };
@@ -77,7 +79,7 @@ fn out_of_memory(container: &Container<'_>) -> Finding {
     .next("raise resources.limits.memory, or make the program use less")
 }
 
-fn not_started(container: &Container<'_>, message: &str) -> Finding {
+fn not_started(walk: &Walk<'_>, container: &Container<'_>, message: &str) -> Finding {
     let image = text(&container.spec["image"]);
     if let Some(expanded) = between(message, "exec: \"", "\"") {
         let problem = match message {
@@ -88,6 +90,11 @@ fn not_started(container: &Container<'_>, message: &str) -> Finding {
         // The runtime quotes the line after `$(VARIABLES)` are expanded, and those and its arguments can be secret.
         let written = container.spec.get("command").or(container.spec.get("args")).map(|words| text(&words[0]));
         let line = written.filter(|line| line.contains("$(")).unwrap_or(expanded);
+        let contents = &|kind: &str, name: &str| variables::read(walk, container.pod, kind, name);
+        let mounts = Mounts { pod_spec: &container.pod.value()["spec"], container: container.spec, contents };
+        if let Some(finding) = mounts.explain(line) {
+            return finding;
+        }
         let (command, next) = match probe::first_word(line) {
             word if word.starts_with('-') => {
                 (word.to_owned(), "begin command with the program, and keep its flags in args")
@@ -97,6 +104,9 @@ fn not_started(container: &Container<'_>, message: &str) -> Finding {
         };
         let cause = format!("command \"{command}\" of {container} {problem} in image \"{image}\"");
         return Finding::new(Level::Stuck, cause).next(next);
+    }
+    if let Some(finding) = variables::behind(walk, container, message) {
+        return finding;
     }
     if message.contains("environment variable") && message.contains("nul") {
         // Some runtimes quote the value, which tends to come from a Secret.

@@ -4,9 +4,11 @@ pub mod container;
 pub mod eviction;
 pub mod exit;
 pub mod image;
+pub mod mounts;
 pub mod probe;
 pub mod probe_setting;
 pub mod set_up;
+pub mod variables;
 
 use std::time::Duration;
 

@@ -305,3 +305,22 @@ fn a_command_that_is_not_found_is_named_without_what_could_be_secret() {
         assert_eq!(scene.causes(), [cause]);
     }
 }
+
+#[test]
+fn a_command_that_a_mount_hides_is_not_blamed_on_the_image() {
+    let scripts = object("v1", "ConfigMap", "scripts", json!({"data": {"run.sh": ""}}));
+    for (folder, command, expected) in [
+        ("/bin", "/bin/httpd", r#"the mount of ConfigMap "scripts" at "/bin" hides command "/bin/httpd""#),
+        ("/usr/local/bin", "httpd", r#"at "/usr/local/bin" hides command "/usr/local/bin/httpd""#),
+        ("/app", "/app/run.sh", r#"is not executable: it is a file of ConfigMap "scripts", with mode 0644"#),
+        ("/app", "/bin/httpd", "is not found in image"),
+    ] {
+        let message = format!(r#"exec: "{command}": no such file or directory"#);
+        let exit = json!({"lastState": {"terminated": {"reason": "StartError", "message": message}}});
+        let main = json!({"volumeMounts": [{"name": "files", "mountPath": folder}]});
+        let volumes = json!({"spec": {"volumes": [{"name": "files", "configMap": {"name": "scripts"}}]}});
+        let broken = merged(pod("api-a", main, merged(crashed(128, 0), exit)), volumes);
+        let causes = Scene::new([replica_set(), broken, scripts.clone()]).causes();
+        assert!(causes[0].contains(expected), "{causes:?}");
+    }
+}
