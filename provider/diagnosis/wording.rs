@@ -82,3 +82,18 @@ pub(crate) fn is_similar(a: &str, b: &str) -> bool {
         || (shorter.len() >= 3 && (longer.starts_with(shorter) || longer.ends_with(shorter)));
     is_part || strsim::damerau_levenshtein(&a, &b) <= longer.len().div_ceil(4).min(2)
 }
+
+/// Whether the two differ by a slip of the fingers. `db-1` and `db-2`, or `zone-a` and `zone-b`, are two names.
+pub(crate) fn is_typo(a: &str, b: &str) -> bool {
+    let stem = |name: &str| {
+        let words = name.split(|it: char| !it.is_alphanumeric()).filter(|it| it.len() > 1);
+        words.flat_map(str::chars).filter(|it| it.is_alphabetic()).collect::<String>()
+    };
+    let marks = |name: &str| name.chars().filter(|it| it.is_alphanumeric()).collect::<String>();
+    let is_counted = stem(a) == stem(b) && marks(a) != marks(b);
+    let allowed = if a.len().max(b.len()) < 8 { 1 } else { 2 };
+    a != b
+        && a.len().max(b.len()) > 2
+        && !is_counted
+        && strsim::damerau_levenshtein(&a.to_lowercase(), &b.to_lowercase()) <= allowed
+}

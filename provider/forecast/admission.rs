@@ -2,14 +2,10 @@
 
 use serde_json::{Value, json};
 
-use super::{Change, Lookup, PlannedCluster, pod_security, scopes, side_effects, trim};
+use super::{Change, Lookup, PlannedCluster, limit_ranges::Limits, pod_security, scopes, side_effects, trim};
 use crate::{
-    diagnosis::{
-        ground::Ground,
-        refusal::refused,
-        wording::{plain, text},
-    },
-    object::{Gvk, Object, ObjectRef, Quantity, json::items, template},
+    diagnosis::{ground::Ground, refusal::refused, wording::text},
+    object::{Gvk, Object, ObjectRef, json::items, template},
     property::value::{contains_unknown, is_unknown_text},
     readiness::{Finding, Level},
 };
@@ -110,7 +106,7 @@ fn lasting(workload: &Object, message: &str, is_exact: bool, cluster: &PlannedCl
         Ground::Unstated(_) => {
             stays("LimitRange") && stays("ResourceQuota") && exists("ResourceQuota") && (cluster.is_whole || is_exact)
         }
-        _ if !is_exact || may_change_policies(workload, cluster) => false,
+        _ if !is_exact || may_lift_policy(workload, cluster) => false,
         Ground::Policy(name) => {
             // The controller asks under another identity than the preview does.
             let policy = cluster.get(&format!("{ADMISSION}/v1"), "ValidatingAdmissionPolicy", None, name);
@@ -124,15 +120,21 @@ fn lasting(workload: &Object, message: &str, is_exact: bool, cluster: &PlannedCl
         }
         _ => message.contains("\" is invalid: ") && stays("LimitRange"),
     };
-    holds.then_some(finding)
+    // A new webhook may mend the Pod.
+    let may_be_mended = matches!(Ground::of(message), Ground::Policy(_) | Ground::Other)
+        && cluster.planned.all().any(|it| may_bear_on_policy(&it.object, workload));
+    holds.then_some(Finding { level: if may_be_mended { Level::Warning } else { finding.level }, ..finding })
 }
 
-fn may_change_policies(workload: &Object, cluster: &PlannedCluster<'_>) -> bool {
-    cluster.planned.all().map(|it| &*it.object).any(|it| {
-        it.gvk().group == ADMISSION
-            || side_effects::has_operator(it)
-            || (it.gvk().is("", "Namespace") && Some(it.name()) == workload.namespace())
-    })
+/// A change to a policy, to what an operator enforces, or to the labels that select the namespace.
+fn may_lift_policy(workload: &Object, cluster: &PlannedCluster<'_>) -> bool {
+    cluster.planned.namespace(workload.namespace()).is_some()
+        || cluster.planned.all().any(|it| it.before.is_some() && may_bear_on_policy(&it.object, workload))
+}
+
+fn may_bear_on_policy(object: &Object, workload: &Object) -> bool {
+    object.gvk().group == ADMISSION
+        || (side_effects::has_operator(object) && side_effects::is_near(object, workload.namespace()))
 }
 
 /// Whether the run changes what Pod Security enforces in its namespace.
@@ -156,27 +158,20 @@ fn by_new_label(workload: &Object, cluster: &PlannedCluster<'_>) -> Option<Findi
 }
 
 fn by_new_limits(workload: &Object, cluster: &PlannedCluster<'_>) -> Option<Finding> {
-    let ranges = written_beside(workload, "LimitRange", cluster);
-    let limits = ranges.iter().flat_map(|it| it.list_at("/spec/limits")).filter(|it| it["type"] == "Container");
-    let amount = |value: &Value| Quantity::from_value(value).ok().map(Quantity::nanos);
-    for limit in limits {
-        for (bound, word, side, sign) in [("max", "maximum", "limit", 1), ("min", "minimum", "request", -1)] {
-            for (resource, allowed) in limit[bound].as_object().into_iter().flatten() {
-                let given = template::containers(template::spec(workload))
-                    .map(|it| &it["resources"][format!("{side}s")][resource]);
-                let is_beyond =
-                    |it: &&Value| amount(it).zip(amount(allowed)).is_some_and(|(it, most)| (it - most) * sign > 0);
-                if let Some(given) = given.into_iter().find(is_beyond) {
-                    let [allowed, given] = [allowed, given].map(plain);
-                    let reason = format!("{word} {resource} usage per Container is {allowed}, but {side} is {given}");
-                    return Some(
-                        refused(workload, &reason).next("change the container's resources, or the LimitRange"),
-                    );
-                }
-            }
-        }
-    }
-    None
+    let limits = Limits::brought(cluster, workload.namespace())?;
+    let spec = template::spec(workload);
+    // Until the plan is whole, another LimitRange may bring other defaults.
+    let reason = limits.violation(&if cluster.is_whole { limits.defaulted(spec)? } else { spec.clone() })?;
+    Some(refused(workload, &reason))
+}
+
+pub(super) fn of_claim(claim: &Value, namespace: Option<&str>, cluster: &PlannedCluster<'_>) -> Option<Finding> {
+    let reason = Limits::brought(cluster, namespace)?.violation_by_claim(&claim["spec"])?;
+    // One that comes before the LimitRange gets in.
+    Some(
+        Finding::new(Level::Warning, format!("its claim is refused: {reason}"))
+            .next("change the size, or the LimitRange"),
+    )
 }
 
 /// A quota on CPU or memory makes every container state its amount.
@@ -200,7 +195,7 @@ fn by_new_quota(change: &Change, cluster: &PlannedCluster<'_>) -> Option<Finding
     let any_range = ObjectRef::new(Gvk::new("v1", "LimitRange"), workload.namespace(), "");
     let may_get_defaults = !cluster.list("v1", "LimitRange", workload.namespace())?.is_empty()
         || cluster.planned.touches(&any_range.gvk, workload.namespace())
-        || side_effects::may_create(cluster.planned, &any_range);
+        || side_effects::creator(cluster, workload, &any_range) >= Some(side_effects::Maker::Likely);
     // A Pod that comes before the quota gets in.
     (!may_get_defaults).then(|| Finding { level: Level::Warning, ..refused(workload, &reason) })
 }

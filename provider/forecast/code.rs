@@ -29,7 +29,7 @@ codes! {
     MissingClass "missing-class" "A priority, runtime or Ingress class will not exist.",
     RemovedObject "removed-object" "The run removes an object that a Pod needs.",
     HookOrder "hook-order" "A hook needs an object that its release creates after it.",
-    PodRefused "pod-refused" "The API server will refuse a workload's Pods.",
+    PodRefused "pod-refused" "The API server will refuse a workload's Pods, or a claim.",
     QuotaExceeded "quota-exceeded" "A `ResourceQuota` has no room for the Pods.",
     Unschedulable "unschedulable" "No node will take a Pod.",
     RolloutBlocked "rollout-blocked" "A new Pod needs what the old one holds.",

@@ -1,20 +1,29 @@
 //! What a preview can tell will fail, in the words that the failed wait would have used.
 //!
-//! A false alarm is worse than a miss, so each check says nothing where the run, an operator or a value that is not
-//! known yet may prove it wrong.
+//! A false alarm is worse than a miss, and so is a "will not" that something may prove wrong. `absence` weighs
+//! that doubt for all the checks that rest on a missing object.
 
+mod absence;
 mod admission;
 mod amounts;
 mod code;
+mod containers;
+mod counts;
 mod hooks;
 pub mod images;
+mod jobs;
+mod limit_ranges;
 mod outcome;
 mod planned;
 mod planned_cluster;
 mod pod_security;
 mod ports;
+mod probes;
 mod quota;
 mod references;
+mod rights;
+mod room;
+mod scheduling;
 mod scopes;
 mod side_effects;
 mod storage;
@@ -31,12 +40,12 @@ pub use code::Code;
 pub use outcome::{Forecast, Proof, Unseen, unchecked_summary};
 pub use planned::{Change, Planned};
 pub use planned_cluster::PlannedCluster;
-pub use trim::trim;
+pub use trim::{mark_managed, trim};
 
 use crate::{
     diagnosis::scheduling::placement,
     object::{Object, template, watch::Lookup},
-    readiness::{Finding, Level},
+    readiness::{Finding, Need},
 };
 
 /// Whether any check has something to say about such a change.
@@ -44,10 +53,10 @@ pub fn is_checked(change: &Change) -> bool {
     let gvk = change.object.gvk();
     match (gvk.group.as_str(), gvk.kind.as_str()) {
         ("", "PersistentVolumeClaim") => change.before.is_none(),
-        ("", "Service") | ("networking.k8s.io", "Ingress") | ("autoscaling", "HorizontalPodAutoscaler") => {
-            change.changes("/spec")
-        }
-        _ => change.starts_pods,
+        ("", "ResourceQuota" | "Service")
+        | ("networking.k8s.io", "Ingress")
+        | ("autoscaling", "HorizontalPodAutoscaler") => change.changes("/spec"),
+        _ => change.starts_pods || jobs::is_kept(change),
     }
 }
 
@@ -55,47 +64,64 @@ pub fn is_checked(change: &Change) -> bool {
 pub fn of_change(change: &Change, cluster: &PlannedCluster<'_>) -> Vec<Forecast> {
     let object = &*change.object;
     let mut all = match object.kind() {
-        "HorizontalPodAutoscaler" => {
-            about(object, Code::AutoscalerTarget, "scale", wiring::of_autoscaler(object, cluster))
-        }
+        "HorizontalPodAutoscaler" => wiring::of_autoscaler(object, cluster).into_iter().collect(),
         "Ingress" => wiring::of_ingress(change, cluster),
-        "PersistentVolumeClaim" => [
-            about(object, Code::ClaimUnbound, "be bound", storage::unbound(object, cluster)),
-            amounts::of_claim(object, object.value()),
-        ]
-        .concat(),
+        "Job" if jobs::is_kept(change) => about(object, Code::FailedJob, "complete", jobs::finding(change, cluster)),
+        "PersistentVolumeClaim" => {
+            [storage::of_claim(object, cluster), amounts::of_claim(object, object.value())].concat()
+        }
+        "ResourceQuota" => about(object, Code::QuotaExceeded, "admit everything", counts::finding(object, cluster)),
         "Service" => wiring::of_service(object, cluster).unwrap_or_default(),
+        _ if has_no_node(object, cluster) => {
+            about(object, Code::Unschedulable, "start", scheduling::of_idle_daemon_set(object, cluster))
+        }
         _ => of_workload(change, cluster),
     };
+    all.extend(unchecked(change, cluster));
     let mut said = HashSet::new();
-    all.retain(|it| said.insert(it.to_string()) && !has_no_node(object, cluster));
+    all.retain(|it| said.insert(it.to_string()));
     all
+}
+
+/// What the checks have asked for in vain.
+fn unchecked(change: &Change, cluster: &PlannedCluster<'_>) -> Vec<Forecast> {
+    // These only weigh a doubt.
+    let is_needed = |it: &Need| !matches!(it.gvk.group.as_str(), "coordination.k8s.io" | "rbac.authorization.k8s.io");
+    let unread = cluster.refused().into_iter().filter(is_needed).map(|Need { gvk, namespace, .. }| {
+        let place = namespace.map(|it| format!(" in namespace \"{it}\"")).unwrap_or_default();
+        format!("it cannot read {} objects{place}", gvk.kind)
+    });
+    let is_untried =
+        matches!(&change.trial, Some(Trial::Refused { message, .. }) if message.contains("cannot create resource"));
+    let untried = is_untried.then(|| "it may not try a Pod by a dry run".to_owned());
+    unread.chain(untried).map(|reason| Forecast::unchecked(change.object.reference(), reason)).collect()
 }
 
 /// Such as a chart's DaemonSet for Windows. Like a workload with no replicas, it starts nothing.
 fn has_no_node(workload: &Object, cluster: &PlannedCluster<'_>) -> bool {
     let is_selected = |node: &&Object| placement::selects(template::spec(workload), node);
-    workload.kind() == "DaemonSet" && cluster.live("v1", "Node", None).is_some_and(|all| !all.iter().any(is_selected))
+    workload.kind() == "DaemonSet"
+        && cluster.current("v1", "Node", None).is_some_and(|all| !all.iter().any(is_selected))
 }
 
 fn of_workload(change: &Change, cluster: &PlannedCluster<'_>) -> Vec<Forecast> {
     let workload = &*change.object;
-    let (unready, unwatched): (Vec<_>, Vec<_>) =
-        wiring::of_probes(workload).into_iter().partition(|it| it.level == Level::Stuck);
     let roll = if change.before.is_some() { "roll out" } else { "start" };
     let room = match quota::finding(change, cluster) {
         Some(finding) => about(workload, Code::QuotaExceeded, roll, [finding]),
         None => about(workload, Code::RolloutBlocked, roll, surge::finding(change, cluster)),
     };
     [
+        references::namespace(change, cluster).into_iter().collect(),
         references::forecasts(workload, cluster),
         about(workload, Code::HookOrder, "start", hooks::finding(change, cluster)),
         about(workload, Code::PodRefused, "start", admission::finding(change, cluster)),
-        about(workload, Code::ClaimUnbound, "start", storage::of_templates(change, cluster)),
+        storage::of_templates(change, cluster),
+        containers::forecasts(change, cluster),
         amounts::of_workload(workload),
         room,
-        about(workload, Code::ProbePort, "be ready", unready),
-        about(workload, Code::ProbePort, "run as meant", unwatched),
+        about(workload, Code::Unschedulable, roll, scheduling::finding(change, cluster)),
+        probes::forecasts(change, cluster),
     ]
     .concat()
 }

@@ -2,12 +2,12 @@
 
 use std::{
     collections::{BTreeMap, BTreeSet},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use serde_json::Value;
 
-use super::{Trial, trim};
+use super::{Trial, room::Shortfalls, side_effects, trim};
 use crate::{
     diagnosis::rollout::starts_new_pod_first,
     object::{Gvk, Object, ObjectRef, pod_needs, template},
@@ -28,6 +28,10 @@ pub struct Change {
     pub trial: Option<Trial>,
     /// Of a Helm hook: the objects that its release creates after it.
     pub precedes: Vec<ObjectRef>,
+    /// Helm writes it, for all that is known, and so may create its namespace.
+    pub is_by_helm: bool,
+    /// All of a workload or of an operator's resource. It can hold secrets, so it stays in this process.
+    whole: Option<Arc<Object>>,
 }
 
 impl Change {
@@ -50,6 +54,9 @@ impl Change {
             starts_pods,
             trial: None,
             precedes: Vec::new(),
+            is_by_helm: false,
+            whole: (template::path(&object.gvk()).is_some() || side_effects::has_operator(object))
+                .then(|| object.clone().into()),
         }
     }
 
@@ -62,7 +69,14 @@ impl Change {
             starts_pods: false,
             trial: None,
             precedes: Vec::new(),
+            is_by_helm: true,
+            whole: None,
         }
+    }
+
+    /// With its commands and values, unless another provider has told it.
+    pub(super) fn declared(&self) -> &Object {
+        self.whole.as_ref().unwrap_or(&self.object)
     }
 
     /// One of its Pods, with its defaults and what was injected.
@@ -109,9 +123,17 @@ pub struct Planned {
     removed: BTreeSet<ObjectRef>,
     /// Patched, or written through a provider that may lead to another cluster.
     vague: BTreeSet<ObjectRef>,
+    pub(super) has_ended: bool,
+    /// It follows from the whole plan, and so is worked out once.
+    pub(super) shortfalls: OnceLock<Shortfalls>,
 }
 
 impl Planned {
+    /// No more of it will be shown, whether or not it is whole.
+    pub fn end(&mut self) {
+        self.has_ended = true;
+    }
+
     pub fn add(&mut self, change: Arc<Change>) {
         let object = change.object.reference();
         if object.name.is_empty()
@@ -144,6 +166,11 @@ impl Planned {
 
     pub fn is_removed(&self, object: &ObjectRef) -> bool {
         self.removed.contains(&key(object))
+    }
+
+    /// Whether a Patch or another provider writes this very object.
+    pub(super) fn is_blurred(&self, object: &ObjectRef) -> bool {
+        self.vague.contains(&key(object))
     }
 
     /// Whether the run may write it in a way that is not known.

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Planned, side_effects};
+use super::{Planned, trim::is_unsettled};
 use crate::{
     object::{
         Gvk, Object, ObjectRef,
@@ -14,15 +14,16 @@ use crate::{
 
 pub struct PlannedCluster<'a> {
     pub(super) planned: &'a Planned,
-    /// Trimmed copies. While the plan is not whole, they lack the objects that the run may yet change.
+    /// Trimmed copies. While the plan is not whole, those that the run may yet change are marked.
     reader: Reader<'a>,
+    views: &'a BTreeMap<Need, View>,
     /// Otherwise more may be declared, so that nothing follows from an absence.
     pub(super) is_whole: bool,
 }
 
 impl<'a> PlannedCluster<'a> {
     pub fn new(planned: &'a Planned, views: &'a BTreeMap<Need, View>, is_whole: bool) -> Self {
-        Self { planned, reader: Reader::new(views), is_whole }
+        Self { planned, reader: Reader::new(views), views, is_whole }
     }
 
     /// What was asked for and has not been read.
@@ -30,6 +31,16 @@ impl<'a> PlannedCluster<'a> {
         self.reader.pending()
     }
 
+    pub(super) fn is_waiting(&self) -> bool {
+        !self.reader.pending().is_empty()
+    }
+
+    /// What was asked for, and the server would not tell.
+    pub(super) fn refused(&self) -> Vec<Need> {
+        self.reader.needs().iter().filter(|it| self.views.get(it) == Some(&View::Unavailable)).cloned().collect()
+    }
+
+    /// As it will be. Something may still make one that is `Absent`, which [`super::absence`] weighs.
     pub(super) fn get(&self, api_version: &str, kind: &str, namespace: Option<&str>, name: &str) -> Lookup<'a> {
         let object = ObjectRef::new(Gvk::new(api_version, kind), namespace, name);
         if name.is_empty() || is_unknown_text(name) || self.planned.is_vague(&object) {
@@ -41,23 +52,37 @@ impl<'a> PlannedCluster<'a> {
         match self.read(&object) {
             Lookup::Found(live) if !self.planned.is_removed(&object) => Lookup::Found(live),
             Lookup::Unknown => Lookup::Unknown,
-            _ if self.is_whole && !side_effects::may_create(self.planned, &object) => Lookup::Absent,
+            _ if self.is_whole => Lookup::Absent,
             _ => Lookup::Unknown,
         }
     }
 
-    /// Whether it exists now, and the run removes it.
+    /// Whether the run removes it, and it has not gone already.
     pub(super) fn loses(&self, object: &ObjectRef) -> bool {
-        self.planned.is_removed(object) && matches!(self.read(object), Lookup::Found(_))
+        self.planned.is_removed(object) && !matches!(self.read(object), Lookup::Absent)
     }
 
-    /// The object as it is now.
+    /// The object as it is now, unless the run may yet change it.
     pub(super) fn read(&self, object: &ObjectRef) -> Lookup<'a> {
+        match self.read_current(object) {
+            Lookup::Found(live) if is_unsettled(live) => Lookup::Unknown,
+            other => other,
+        }
+    }
+
+    pub(super) fn read_current(&self, object: &ObjectRef) -> Lookup<'a> {
         if object.namespace.as_deref().is_some_and(is_unknown_text) { Lookup::Unknown } else { self.reader.get(object) }
     }
 
-    /// Every object of a kind as it is now. `None` if that cannot be read.
+    /// The [`Self::current`] objects, without those that the run may yet change.
     pub(super) fn live(&self, api_version: &str, kind: &str, namespace: Option<&str>) -> Option<Vec<&'a Object>> {
+        let mut all = self.current(api_version, kind, namespace)?;
+        all.retain(|it| !is_unsettled(it));
+        Some(all)
+    }
+
+    /// Every object of a kind as it is now. `None` if that cannot be read.
+    pub(super) fn current(&self, api_version: &str, kind: &str, namespace: Option<&str>) -> Option<Vec<&'a Object>> {
         if namespace.is_some_and(is_unknown_text) { None } else { self.reader.list(api_version, kind, namespace) }
     }
 

@@ -40,7 +40,6 @@ pub(super) fn findings(service: &Object, pods: &[Object]) -> Option<Vec<Finding>
 
 /// A container can listen on a port that it does not declare, so this holds only if nothing at all matches.
 fn undeclared(service: &Object, pods: &[Object]) -> Option<Finding> {
-    let target = |it: &Value| Some(&it["targetPort"]).filter(|it| !it.is_null()).unwrap_or(&it["port"]).as_i64();
     let targets: BTreeSet<_> = service.list_at("/spec/ports").iter().map(target).collect::<Option<_>>()?;
     let declared: BTreeSet<_> =
         pods.iter().flat_map(pod::ports).filter_map(|it| it["containerPort"].as_i64()).collect();
@@ -54,18 +53,31 @@ fn undeclared(service: &Object, pods: &[Object]) -> Option<Finding> {
     })
 }
 
-/// The ports that a container probes, or is told of as in `--metrics-bind-address=:8443` and `PORT=3000`.
+/// Of one of a Service's ports, unless it is a name.
+pub(super) fn target(port: &Value) -> Option<i64> {
+    Some(&port["targetPort"]).filter(|it| !it.is_null()).unwrap_or(&port["port"]).as_i64()
+}
+
+/// The ports that a container probes, or is told of.
 pub(super) fn mentioned(container: &Map<String, Value>) -> Vec<u16> {
+    let probes = container.iter().filter(|(key, _)| key.ends_with("Probe"));
+    let probed = probes.filter_map(|(_, it)| u16::try_from(probe::port(it)?.as_u64()?).ok());
+    told(container).into_iter().chain(probed).collect()
+}
+
+/// For a flag or a variable.
+pub(super) fn is_about_port(name: &str) -> bool {
+    name == "-p" || ["port", "addr", "listen", "bind"].iter().any(|it| name.to_lowercase().contains(it))
+}
+
+/// As in `--metrics-bind-address=:8443` and `PORT=3000`.
+pub(super) fn told(container: &Map<String, Value>) -> Vec<u16> {
     let list = |key: &str| container.get(key).map_or(&[][..], items).iter();
     let words: Vec<_> = list("command").chain(list("args")).map(text).collect();
     let arguments = words.iter().copied().zip(words.iter().copied().skip(1).chain([""]));
     let variables = list("env").map(|it| (text(&it["name"]), text(&it["value"])));
-    let is_about_port =
-        |name: &str| ["port", "addr", "listen", "bind"].iter().any(|it| name.to_lowercase().contains(it));
     let telling = arguments.chain(variables).filter(|(name, _)| is_about_port(name)).flat_map(<[_; 2]>::from);
-    let told = telling.flat_map(|it| it.split(|c: char| !c.is_ascii_digit())).filter_map(|it| it.parse().ok());
-    let probes = container.iter().filter(|(key, _)| key.ends_with("Probe"));
-    told.chain(probes.filter_map(|(_, it)| u16::try_from(probe::port(it)?.as_u64()?).ok())).collect()
+    telling.flat_map(|it| it.split(|c: char| !c.is_ascii_digit())).filter_map(|it| it.parse().ok()).collect()
 }
 
 /// For a Pod or a Namespace. A mesh's sidecar brings ports of its own.

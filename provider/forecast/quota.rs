@@ -2,7 +2,9 @@
 //!
 //! Where an amount is not known, the count errs towards room.
 
-use super::{Change, PlannedCluster, Trial, scopes, side_effects};
+use serde_json::Value;
+
+use super::{Change, PlannedCluster, Trial, limit_ranges::Limits, scopes, side_effects};
 use crate::{
     diagnosis::{quota::requested, rollout, scheduling::demand::share, wording::count},
     object::{Gvk, Object, Quantity, template},
@@ -75,7 +77,11 @@ impl Budget<'_> {
         let may_shrink = !self.cluster.is_whole
             || planned.hides_pods(namespace)
             || planned.removes_pods(namespace)
-            || planned.all().any(|it| it.before.is_some() && side_effects::has_operator(&it.object));
+            || planned.all().any(|it| {
+                it.before.is_some()
+                    && side_effects::is_near(&it.object, namespace)
+                    && side_effects::has_operator(&it.object)
+            });
         if may_shrink {
             return Some((0, 0));
         }
@@ -98,7 +104,10 @@ impl Budget<'_> {
     }
 
     fn share(&self, holder: &Object) -> i128 {
-        let spec = template::spec(holder);
+        self.share_of(template::spec(holder))
+    }
+
+    fn share_of(&self, spec: &Value) -> i128 {
         if scopes::cover(self.quota, spec) { share(spec, self.resource) } else { 0 }
     }
 
@@ -124,7 +133,9 @@ impl Budget<'_> {
             }
             _ => None,
         };
-        let stated = self.share(workload);
+        let limits = Limits::brought(cluster, workload.namespace()).filter(|_| cluster.is_whole);
+        let defaulted = limits.and_then(|it| it.defaulted(template::spec(workload)));
+        let stated = self.share_of(defaulted.as_ref().unwrap_or(template::spec(workload)));
         tried.filter(|it| *it != stated && keeps_defaults()).unwrap_or(stated)
     }
 }

@@ -4,9 +4,18 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Code, Forecast, Lookup, PlannedCluster, about, planned::keys, side_effects};
+use super::{
+    Change, Code, Forecast, Lookup, PlannedCluster, Proof, Trial,
+    absence::{self, Absence},
+    planned::keys,
+    side_effects::{self, Maker},
+    trim::is_managed,
+};
 use crate::{
-    diagnosis::reference::{missing_class, missing_key, missing_object},
+    diagnosis::{
+        reference::{missing_class, missing_key},
+        wording::is_typo,
+    },
     object::{
         Gvk, Object, ObjectRef,
         json::{items, text},
@@ -19,17 +28,34 @@ use crate::{
 
 pub(super) fn forecasts(workload: &Object, cluster: &PlannedCluster<'_>) -> Vec<Forecast> {
     let spec = template::spec(workload);
-    // This driver makes Secrets for a Pod as it mounts the volume.
-    let syncs = items(&spec["volumes"]).iter().any(|it| it["csi"]["driver"] == "secrets-store.csi.k8s.io");
-    let needed = distinct(spec).into_iter().filter(|it| !(syncs && it.kind == "Secret"));
-    let mut found: Vec<_> = judge_each(needed, workload, cluster);
+    let mut found = judge_each(distinct(spec), workload, cluster);
     let classes = [
         ("scheduling.k8s.io/v1", "PriorityClass", "priorityClassName"),
         ("node.k8s.io/v1", "RuntimeClass", "runtimeClassName"),
     ];
-    let missing = classes.map(|(version, kind, field)| class(cluster, (version, kind), field, text(&spec[field])));
-    found.extend(about(workload, Code::MissingClass, "start", missing.into_iter().flatten()));
+    for (version, kind, field) in classes {
+        let missing = class(cluster, workload, (version, kind), field, text(&spec[field]));
+        found.extend(missing.map(|(absence, it)| absence.forecast(workload, Code::MissingClass, "start", it)));
+    }
     found
+}
+
+/// The dry run of its Pod has met the absence, so that asking costs nothing where all is well.
+pub(super) fn namespace(change: &Change, cluster: &PlannedCluster<'_>) -> Option<Forecast> {
+    let (workload, name) = (&*change.object, change.object.namespace()?);
+    let is_suspect = match &change.trial {
+        Some(Trial::Refused { message, .. }) => message.contains(&format!("namespaces \"{name}\" not found")),
+        _ => workload.kind() == "Pod",
+    };
+    // Helm can create a namespace that is no object of its release.
+    let may_create = |it: &Change| it.object.namespace() == Some(name) && it.is_by_helm;
+    if !is_suspect || cluster.planned.all().any(may_create) {
+        return None;
+    }
+    let home = ObjectRef::new(Gvk::new("v1", "Namespace"), None, name);
+    let finding = Finding::new(Level::Stuck, format!("Namespace \"{name}\" does not exist"))
+        .next("declare it, or correct the name");
+    Some(Absence::of(cluster, workload, &home, || None)?.forecast(workload, Code::MissingObject, "be created", finding))
 }
 
 /// What the run takes from a workload that it leaves as it is.
@@ -75,44 +101,48 @@ fn distinct(pod_spec: &Value) -> Vec<Reference<'_>> {
 }
 
 fn judge(reference: &Reference<'_>, workload: &Object, cluster: &PlannedCluster<'_>) -> Vec<Forecast> {
-    let namespace = workload.namespace();
-    let Reference { api_version, kind, name, user, .. } = reference;
-    let is_lost = || cluster.loses(&reference.target(namespace));
-    let finding = match cluster.get(api_version, kind, namespace, name) {
-        Lookup::Unknown => return Vec::new(),
-        Lookup::Absent if !is_lost() && is_new(namespace, cluster) && may_be_in_every_namespace(reference, cluster) => {
-            return Vec::new();
-        }
-        Lookup::Found(object) => {
-            return about(
-                workload,
-                Code::MissingKey,
-                "start",
-                missing_keys(reference, object, cluster).unwrap_or_default(),
-            );
-        }
-        Lookup::Absent if is_lost() => {
-            Finding::new(Level::Stuck, format!("the program no longer has {kind} \"{name}\", and {user} needs it"))
-                .next("keep it, or stop using it; if something else manages it now, read it with get()")
-        }
-        Lookup::Absent => {
-            let beside = cluster.planned.of_kind(&Gvk::new(api_version, kind), namespace);
-            let finding = missing_object(kind, name, user, beside.iter().map(|it| it.object.name()));
-            let level = if gets_own_label(namespace, cluster) { Level::Warning } else { finding.level };
-            Finding { level, ..finding }
-        }
-    };
-    if !reference.is_pull_secret() {
-        return about(workload, if is_lost() { Code::RemovedObject } else { Code::MissingObject }, "start", [finding]);
+    let (Reference { api_version, kind, name, user, .. }, namespace) = (reference, workload.namespace());
+    if let Lookup::Found(config) = cluster.get(api_version, kind, namespace, name) {
+        return missing_keys(reference, workload, config, cluster).unwrap_or_default();
     }
-    // A public image needs none, and many clusters copy theirs into each new namespace.
-    let cause = format!("pull Secret \"{name}\" will not exist, so that only a public image can be pulled");
-    about(
-        workload,
-        Code::MissingPullSecret,
-        "start",
-        (!is_new(namespace, cluster)).then_some(Finding { level: Level::Warning, cause, ..finding }),
-    )
+    let target = reference.target(namespace);
+    let is_lost = cluster.loses(&target);
+    let hint = || (!is_lost).then(|| copier(reference, workload, cluster)).flatten();
+    let Some(absence) = Absence::of(cluster, workload, &target, hint) else { return Vec::new() };
+    let finding = match is_lost {
+        true => Finding::new(Level::Stuck, format!("the program no longer has {kind} \"{name}\", and {user} needs it"))
+            .next("keep it, or stop using it; if something else manages it now, read it with get()"),
+        false => absence::finding(cluster, &target, user),
+    };
+    vec![if reference.is_pull_secret() {
+        let cause = format!("pull Secret \"{name}\" will not exist, so that only a public image can be pulled");
+        absence.forecast(
+            workload,
+            Code::MissingPullSecret,
+            "start",
+            Finding { level: Level::Warning, cause, ..finding },
+        )
+    } else if is_lost {
+        // The delete comes last, after whatever else might write it.
+        Forecast { proof: Proof::Presence, ..absence.forecast(workload, Code::RemovedObject, "start", finding) }
+    } else {
+        absence.forecast(workload, Code::MissingObject, "start", finding)
+    }]
+}
+
+/// What may put the object there for the Pod, or for its namespace.
+fn copier(reference: &Reference<'_>, workload: &Object, cluster: &PlannedCluster<'_>) -> Option<Maker> {
+    let (namespace, volumes) = (workload.namespace(), items(&template::spec(workload)["volumes"]));
+    // This driver makes Secrets for a Pod as it mounts the volume.
+    let syncs =
+        reference.kind == "Secret" && volumes.iter().any(|it| it["csi"]["driver"] == "secrets-store.csi.k8s.io");
+    // Many clusters copy some objects, and their pull Secret, into each new namespace.
+    let is_everywhere =
+        || reference.is_pull_secret() || !matches!(cluster.read(&reference.target(Some("default"))), Lookup::Absent);
+    if syncs || (is_new(namespace, cluster) && is_everywhere()) {
+        return Some(Maker::Likely);
+    }
+    gets_own_label(namespace, cluster).then(|| Maker::Possible("what acts on the namespace's labels".to_owned()))
 }
 
 /// Helm can create a namespace that is no object of its release.
@@ -124,10 +154,6 @@ fn is_new(namespace: Option<&str>, cluster: &PlannedCluster<'_>) -> bool {
         .map_or_else(|| matches!(cluster.read(&home), Lookup::Absent), |it| it.before.is_none())
 }
 
-fn may_be_in_every_namespace(reference: &Reference<'_>, cluster: &PlannedCluster<'_>) -> bool {
-    !matches!(cluster.read(&reference.target(Some("default"))), Lookup::Absent)
-}
-
 /// That is how a namespace asks for its copy of a Secret or of a trust bundle.
 fn gets_own_label(namespace: Option<&str>, cluster: &PlannedCluster<'_>) -> bool {
     cluster.planned.namespace(namespace).is_some_and(|change| {
@@ -136,35 +162,60 @@ fn gets_own_label(namespace: Option<&str>, cluster: &PlannedCluster<'_>) -> bool
     })
 }
 
-fn missing_keys(reference: &Reference<'_>, config: &Object, cluster: &PlannedCluster<'_>) -> Option<Vec<Finding>> {
+/// Whether it asks a controller to give it keys.
+pub(super) fn is_filled(config: &Object) -> bool {
+    config.str_at("/type") == Some("kubernetes.io/service-account-token")
+        || config.at("/metadata/annotations").is_some()
+        || config.labels().iter().any(|(key, _)| key.contains("inject"))
+}
+
+fn missing_keys(
+    reference: &Reference<'_>,
+    workload: &Object,
+    config: &Object,
+    cluster: &PlannedCluster<'_>,
+) -> Option<Vec<Forecast>> {
     let (target, has) = (config.reference(), keys(config)?);
     let mut lacking: Vec<_> = reference.keys.iter().copied().filter(|key| !has.contains(key)).collect();
-    let labels = config.labels().iter().map(|(key, _)| key);
-    let is_filled = config.str_at("/type") == Some("kubernetes.io/service-account-token")
-        || config.at("/metadata/annotations").is_some()
-        || labels.into_iter().any(|key| key.contains("inject"));
-    let change = cluster.planned.change(&target);
     // An empty one is a place for someone else to write to.
-    if lacking.is_empty() || (change.is_some() && is_filled) || (has.is_empty() && !cluster.is_whole) {
+    if lacking.is_empty() || (has.is_empty() && !cluster.is_whole) {
         return None;
     }
+    let change = cluster.planned.change(&target);
+    let mut maker = (change.is_some() && is_filled(config)).then_some(Maker::Likely);
     if let Some(change) = change.filter(|it| it.before.is_some()) {
         // An update leaves the keys that others have added.
-        let Lookup::Found(live) = cluster.read(&target) else { return None };
-        let live = keys(live)?;
-        lacking.retain(|key| !live.contains(key) || change.dropped_keys().any(|dropped| dropped == *key));
+        let is_dropped = |key: &str| change.dropped_keys().any(|dropped| dropped == key);
+        match cluster.read_current(&target) {
+            Lookup::Found(live) => {
+                lacking.retain(|key| is_dropped(key) || keys(live).is_some_and(|it| !it.contains(key)))
+            }
+            Lookup::Unknown if !lacking.iter().all(|key| is_dropped(key)) => maker = Some(Maker::Likely),
+            Lookup::Unknown | Lookup::Absent => {}
+        }
     }
+    // Whatever writes the object is not known to write this key.
+    let maker = maker.max(side_effects::editor(cluster, workload, &target)).min(Some(Maker::Likely));
     let Reference { kind, name, user, .. } = reference;
-    let findings = lacking.into_iter().map(|key| missing_key(kind, name, key, &has, user));
-    (!side_effects::may_update(cluster.planned, &target)).then(|| findings.collect())
+    let judge = |key: &str| {
+        let is_near_miss = has.iter().any(|it| is_typo(it, key));
+        let finding = missing_key(kind, name, key, &has, user);
+        let forecast =
+            Absence::unless(maker.clone(), is_near_miss)?.forecast(workload, Code::MissingKey, "start", finding);
+        // A resource of another package may be what writes an object that is not ours.
+        let is_settled = is_near_miss || change.is_some() || is_managed(config);
+        Some(if is_settled { Forecast { proof: Proof::Presence, ..forecast } } else { forecast })
+    };
+    Some(lacking.into_iter().filter_map(judge).collect())
 }
 
 pub(super) fn class(
     cluster: &PlannedCluster<'_>,
+    user: &Object,
     (version, kind): (&str, &str),
     field: &str,
     name: &str,
-) -> Option<Finding> {
-    matches!(cluster.get(version, kind, None, name), Lookup::Absent)
-        .then(|| missing_class(kind, field, name, &cluster.list(version, kind, None).unwrap_or_default()))
+) -> Option<(Absence, Finding)> {
+    let absence = Absence::of(cluster, user, &ObjectRef::new(Gvk::new(version, kind), None, name), || None)?;
+    Some((absence, missing_class(kind, field, name, &cluster.list(version, kind, None).unwrap_or_default())))
 }

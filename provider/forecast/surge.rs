@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::{Change, Lookup, PlannedCluster};
+use super::{Change, Lookup, PlannedCluster, scheduling::is_provisioned};
 use crate::{
     diagnosis::{
         rollout::in_own_way,
@@ -25,13 +25,12 @@ pub(super) fn finding(change: &Change, cluster: &PlannedCluster<'_>) -> Option<F
     }
     let finding = in_own_way(workload, &every_node_taken(change, cluster)?);
     let nodes = cluster.live("v1", "Node", None)?;
-    let is_provisioned = |node: &&Object| node.labels().iter().any(|(key, _)| key.starts_with("karpenter.sh/"));
     let is_in_cloud = |node: &&Object| {
         node.str_at("/spec/providerID").is_some_and(|id| !["kind:", "k3s:"].iter().any(|local| id.starts_with(local)))
     };
     // An autoscaler adds a node for a Pod that fits on none.
     match workload.kind() {
-        "Deployment" if nodes.iter().any(is_provisioned) => None,
+        "Deployment" if is_provisioned(&nodes) => None,
         "Deployment" if nodes.iter().any(is_in_cloud) => {
             let cause = format!("unless a node is added, {}", finding.cause);
             Some(Finding { level: Level::Warning, cause, ..finding })

@@ -4,7 +4,7 @@ use serde_json::{Map, Value, json};
 
 use super::{ports, side_effects::COPIERS};
 use crate::{
-    diagnosis::pod::probe,
+    diagnosis::pod::{probe, variables},
     object::{Object, json::items, scope::Scope, template},
     property::value::is_unknown,
     readiness::{custom, pod},
@@ -12,6 +12,9 @@ use crate::{
 
 /// Parts of the annotations' keys that a check reads.
 const ANNOTATIONS: [&str; 4] = ["-class", "secret-name", "inject", "autogenerate"];
+const MANAGED: &str = "managed";
+const SETTLED: &str = "settled";
+const UNSETTLED: &str = "unsettled";
 const WITH_SPEC: [&str; 8] = [
     "HorizontalPodAutoscaler",
     "Ingress",
@@ -42,10 +45,14 @@ pub fn trim(object: &Object) -> Object {
         }
         "ClusterRole" | "Role" => copy(&["rules"]),
         "ClusterRoleBinding" | "RoleBinding" => ["roleRef", "subjects"].iter().for_each(|key| copy(&[key])),
+        "StorageClass" => ["provisioner", "allowedTopologies"].iter().for_each(|key| copy(&[key])),
         "ValidatingAdmissionPolicy" => copy(&["spec"]),
         kind if WITH_SPEC.contains(&kind) || template::path(&gvk).is_some() => {
             copy(&["spec"]);
-            ["phase", "loadBalancer"].iter().for_each(|key| copy(&["status", key]));
+            ["phase", "loadBalancer", "allocatable"].iter().for_each(|key| copy(&["status", key]));
+            if kind == "Job" {
+                copy(&["status", "conditions"]);
+            }
             if kind == "Pod" && pod::is_ready(object) {
                 trimmed.set(&["status", "conditions"], json!([{"type": "Ready", "status": "True"}]));
             }
@@ -68,16 +75,23 @@ pub fn trim(object: &Object) -> Object {
     trimmed
 }
 
+/// For a live object that Pulumi or Helm has written, so that this run may change it too.
+pub fn mark_managed(trimmed: &mut Object, is_settled: bool) {
+    trimmed.set(&[MANAGED], if is_settled { SETTLED } else { UNSETTLED });
+}
+
+pub(super) fn is_managed(live: &Object) -> bool {
+    live.value().get(MANAGED).is_some()
+}
+
+pub(super) fn is_unsettled(live: &Object) -> bool {
+    live.value()[MANAGED] == UNSETTLED
+}
+
 /// Unknown if any of its maps is.
 fn keys(config: &Object) -> Value {
-    let mut keys = Map::new();
-    for map in ["/data", "/binaryData", "/stringData"].into_iter().filter_map(|pointer| config.at(pointer)) {
-        match map.as_object() {
-            Some(map) => keys.extend(map.keys().map(|key| (key.clone(), Value::from("")))),
-            None => return map.clone(),
-        }
-    }
-    keys.into()
+    let mut maps = ["/data", "/binaryData", "/stringData"].into_iter().filter_map(|pointer| config.at(pointer));
+    maps.find(|it| !it.is_object()).cloned().unwrap_or_else(|| variables::summary(config).into())
 }
 
 /// They are most of a Pod's size, and where its secrets are.

@@ -1,18 +1,20 @@
-//! Objects that miss each other: a Service and its Pods, a probe and its port, an Ingress and its backend, an autoscaler
-//! and its target.
+//! Objects that miss each other: a Service and its Pods, an Ingress and its backend, an autoscaler and its target.
 
 use serde_json::Value;
 
-use super::{Change, Code, Forecast, Lookup, PlannedCluster, about, ports, references, side_effects};
+use super::{
+    Change, Code, Forecast, Lookup, PlannedCluster, about,
+    absence::{self, Absence},
+    ports, references,
+    side_effects::{self, Maker},
+};
 use crate::{
     diagnosis::{
         network::service::near_miss,
-        pod::probe,
-        reference::missing_object,
         wording::{items, list, plain, text},
     },
     object::{Gvk, Labels, Object, ObjectRef, Selector, scope::Scope, template},
-    property::value::contains_unknown,
+    property::value::{contains_unknown, is_unknown},
     readiness::{Finding, Level, backend, pod},
 };
 
@@ -22,7 +24,10 @@ const ADDED_LABELS: [&str; 5] = ["pod-name", "pod-index", "-hash", "job-", "cont
 pub(super) fn of_service(service: &Object, cluster: &PlannedCluster<'_>) -> Option<Vec<Forecast>> {
     let mut wanted = service.at("/spec/selector").filter(|it| !contains_unknown(it))?.as_object()?.clone();
     wanted.retain(|key, _| !ADDED_LABELS.iter().any(|part| key.contains(part)));
-    if wanted.is_empty() || service.str_at("/spec/type") == Some("ExternalName") || !cluster.is_whole {
+    if wanted.is_empty()
+        || service.str_at("/spec/type") == Some("ExternalName")
+        || !(cluster.is_whole || cluster.planned.has_ended)
+    {
         return None;
     }
     let (wanted, namespace) = (Value::Object(wanted), service.namespace());
@@ -35,18 +40,19 @@ pub(super) fn of_service(service: &Object, cluster: &PlannedCluster<'_>) -> Opti
     let is_meshed = cluster.planned.namespace(namespace).is_some_and(|it| ports::gets_sidecar(&it.object));
     let judge =
         |pods: &[Object]| ports::findings(service, pods).map(|found| if is_meshed { Vec::new() } else { found });
-    let is_open = |it: &&Object| {
-        template::of(it).is_none_or(|it| {
-            !it.is_object() || !it["metadata"].is_object() || contains_unknown(&it["metadata"]["labels"])
-        })
+    if judge(&selected(&planned, &selector)).is_some_and(|it| it.is_empty()) {
+        return None;
+    }
+    let may_match = |it: &&Object| {
+        let pod = template::of(it).unwrap_or(&it.value()["spec"]);
+        let labels = &pod["metadata"]["labels"];
+        [pod, &pod["metadata"], labels].into_iter().any(is_unknown)
+            || (contains_unknown(labels)
+                && Labels::new(&wanted)
+                    .iter()
+                    .all(|(key, value)| labels[key] == value || contains_unknown(&labels[key])))
     };
-    if planned.iter().any(is_open) || judge(&selected(&planned, &selector)).is_some_and(|it| it.is_empty()) {
-        return None;
-    }
-    let any_pod = ObjectRef::new(Gvk::new("v1", "Pod"), namespace, "");
-    if cluster.planned.hides_pods(namespace) || side_effects::may_create(cluster.planned, &any_pod) {
-        return None;
-    }
+    let is_hidden = !cluster.is_whole || planned.iter().any(may_match) || cluster.planned.hides_pods(namespace);
     let lists: Vec<_> =
         template::WORKLOADS.iter().map(|(version, kind)| cluster.list(version, kind, namespace)).collect();
     let (pods, mut all) = (cluster.live("v1", "Pod", namespace), planned.clone());
@@ -59,19 +65,28 @@ pub(super) fn of_service(service: &Object, cluster: &PlannedCluster<'_>) -> Opti
     all.extend(running.into_iter().filter(|pod| is_relabelled || !is_replaced(pod)));
     all.extend(lists.into_iter().collect::<Option<Vec<_>>>()?.concat());
     if let Some(findings) = judge(&selected(&all, &selector)) {
-        return Some(about(service, Code::ServicePort, "serve", findings));
+        return (!is_hidden).then(|| about(service, Code::ServicePort, "serve", findings));
     }
-    let nearby = selected(&all, &Selector::default());
+    all.retain(|it| it.gvk().group != "batch");
+    let (nearby, services) = (selected(&all, &Selector::default()), cluster.list("v1", "Service", namespace));
+    let near = near_miss(Labels::new(&wanted), &nearby.iter().collect::<Vec<_>>(), &services.unwrap_or_default());
+    let maker = side_effects::of_pods(cluster, service, &wanted).max(is_hidden.then_some(Maker::Likely));
+    let absence = Absence::unless(maker, near.as_ref().is_some_and(|it| it.is_typo))?;
     let cause = format!("no Pod in namespace \"{}\" matches the selector {selector}", namespace.unwrap_or_default());
-    let finding = match near_miss(Labels::new(&wanted), &nearby.iter().collect::<Vec<_>>()) {
-        Some((labels, _)) => Finding::new(Level::Stuck, format!("{cause}. Did you mean {labels}?"))
+    let mut declared = cluster.planned.all().map(|it| &*it.object);
+    let astray = declared.find(|it| !selected(&[it], &selector).is_empty()).and_then(Object::namespace);
+    let finding = match (near, astray) {
+        (Some(near), _) => Finding::new(Level::Stuck, format!("{cause}. Did you mean {}?", near.labels))
             .next("correct the selector, or the labels of the Pod template"),
+        (None, Some(other)) => {
+            Finding::new(Level::Warning, format!("{cause}, and this run declares such Pods in \"{other}\""))
+                .next("put the Service and its Pods in one namespace")
+        }
         // They may be another stack's.
-        None => Finding::new(Level::Warning, format!("{cause}, and this run declares none that does"))
+        (None, None) => Finding::new(Level::Warning, format!("{cause}, and this run declares none that does"))
             .next("declare its Pods, or correct the selector"),
     };
-    (!side_effects::may_update(cluster.planned, &any_pod))
-        .then(|| about(service, Code::ServiceSelector, "serve", [finding]))
+    Some(vec![absence.forecast(service, Code::ServiceSelector, "serve", finding)])
 }
 
 /// The templates that match, each as a Pod.
@@ -80,46 +95,28 @@ fn selected(workloads: &[&Object], selector: &Selector) -> Vec<Object> {
     templates.filter(|it| selector.matches(Labels::new(&it["metadata"]["labels"]))).cloned().map(Object::new).collect()
 }
 
-pub(super) fn of_probes(workload: &Object) -> Vec<Finding> {
-    // A Job is done when its Pods end, whether or not they were ever ready.
-    let gate = if workload.gvk().group == "batch" { Level::Warning } else { Level::Stuck };
-    let mut found = Vec::new();
-    for container in template::containers(template::spec(workload)).filter(|it| !contains_unknown(&it["ports"])) {
-        // A liveness probe that cannot run is passed over, and the others never pass.
-        for (kind, level) in [("startup", gate), ("readiness", gate), ("liveness", Level::Warning)] {
-            let is_known = !contains_unknown(&container[format!("{kind}Probe")]);
-            found.extend(probe::unknown_port(container, kind).filter(|_| is_known).map(|it| Finding { level, ..it }));
-        }
-    }
-    found
-}
-
 pub(super) fn of_ingress(change: &Change, cluster: &PlannedCluster<'_>) -> Vec<Forecast> {
     let ingress = &*change.object;
-    let backends = backend::all(ingress).filter_map(|it| of_backend(it, ingress.namespace(), cluster));
-    let mut found = about(ingress, Code::IngressBackend, "serve", backends);
+    let mut found: Vec<_> = backend::all(ingress).filter_map(|it| of_backend(it, ingress, cluster)).collect();
     let (pointer, version) = ("/spec/ingressClassName", "networking.k8s.io/v1");
     let name = ingress.str_at(pointer).filter(|_| change.changes(pointer)).unwrap_or_default();
     // Some controllers serve a class that has no object.
     let is_served =
         |it: &&Object| it.str_at(pointer) == Some(name) && !it.list_at("/status/loadBalancer/ingress").is_empty();
-    let class = references::class(cluster, (version, "IngressClass"), "ingressClassName", name).filter(|_| {
+    let class = references::class(cluster, ingress, (version, "IngressClass"), "ingressClassName", name).filter(|_| {
         cluster.live(version, "Ingress", ingress.namespace()).is_some_and(|all| !all.iter().any(is_served))
     });
-    found.extend(about(ingress, Code::MissingClass, "serve", class));
+    found.extend(class.map(|(absence, it)| absence.forecast(ingress, Code::MissingClass, "serve", it)));
     found
 }
 
-fn of_backend(backend: &Value, namespace: Option<&str>, cluster: &PlannedCluster<'_>) -> Option<Finding> {
+fn of_backend(backend: &Value, ingress: &Object, cluster: &PlannedCluster<'_>) -> Option<Forecast> {
     let name = backend["name"].as_str().filter(|_| !contains_unknown(backend))?;
-    let service = match cluster.get("v1", "Service", namespace, name) {
-        Lookup::Unknown => return None,
-        Lookup::Found(service) => service,
-        Lookup::Absent => {
-            let beside = cluster.planned.of_kind(&Gvk::new("v1", "Service"), namespace);
-            let finding = missing_object("Service", name, "a backend", beside.iter().map(|it| it.object.name()));
-            return Some(Finding { cause: backend::absence(backend), ..finding });
-        }
+    let Lookup::Found(service) = cluster.get("v1", "Service", ingress.namespace(), name) else {
+        let target = ObjectRef::new(Gvk::new("v1", "Service"), ingress.namespace(), name);
+        let absence = Absence::of(cluster, ingress, &target, || None)?;
+        let finding = Finding { cause: backend::absence(backend), ..absence::finding(cluster, &target, "a backend") };
+        return Some(absence.forecast(ingress, Code::IngressBackend, "serve", finding));
     };
     let ports = service.at("/spec/ports").filter(|it| !contains_unknown(it)).map(items)?;
     let describe = |it: &Value| match it["name"].as_str() {
@@ -127,18 +124,39 @@ fn of_backend(backend: &Value, namespace: Option<&str>, cluster: &PlannedCluster
         None => plain(&it["port"]),
     };
     let finding = Finding::new(Level::Stuck, backend::lacking_port(backend, service)?);
-    Some(finding.next(format!("use a port that it has: {}", list(ports.iter().map(describe)))))
+    let finding = finding.next(format!("use a port that it has: {}", list(ports.iter().map(describe))));
+    Some(Forecast::new(ingress.reference(), Code::IngressBackend, "serve", finding))
 }
 
-pub(super) fn of_autoscaler(autoscaler: &Object, cluster: &PlannedCluster<'_>) -> Option<Finding> {
+pub(super) fn of_autoscaler(autoscaler: &Object, cluster: &PlannedCluster<'_>) -> Option<Forecast> {
     let target = autoscaler.at("/spec/scaleTargetRef").filter(|it| !contains_unknown(it))?;
     let [version, kind, name] = ["apiVersion", "kind", "name"].map(|key| text(&target[key]));
-    let (gvk, namespace) = (Gvk::new(version, kind), autoscaler.namespace());
-    if kind == "DaemonSet" && Scope::built_in(&gvk).is_some() {
-        return Some(Finding::new(Level::Stuck, "a DaemonSet has no replicas to scale").next("remove the autoscaler"));
-    }
-    matches!(cluster.get(version, kind, namespace, name), Lookup::Absent).then(|| {
-        let beside = cluster.planned.of_kind(&gvk, namespace);
-        missing_object(kind, name, "scaleTargetRef", beside.iter().map(|it| it.object.name()))
+    let target = ObjectRef::new(Gvk::new(version, kind), autoscaler.namespace(), name);
+    let finding = if kind == "DaemonSet" && Scope::built_in(&target.gvk).is_some() {
+        Finding::new(Level::Stuck, "a DaemonSet has no replicas to scale").next("remove the autoscaler")
+    } else if let Some(absence) = Absence::of(cluster, autoscaler, &target, || None) {
+        let finding = absence::finding(cluster, &target, "scaleTargetRef");
+        return Some(absence.forecast(autoscaler, Code::AutoscalerTarget, "scale", finding));
+    } else {
+        unrequested(autoscaler, cluster.planned.change(&target)?, cluster)?
+    };
+    Some(Forecast::new(autoscaler.reference(), Code::AutoscalerTarget, "scale", finding))
+}
+
+/// A utilization is a share of what every container requests.
+fn unrequested(autoscaler: &Object, target: &Change, cluster: &PlannedCluster<'_>) -> Option<Finding> {
+    let metrics = autoscaler.list_at("/spec/metrics").iter().map(|it| &it["resource"]);
+    let by_share = metrics.filter(|it| it["target"]["type"] == "Utilization").map(|it| text(&it["name"]));
+    let mut resources = by_share.chain(autoscaler.at("/spec/targetCPUUtilizationPercentage").map(|_| "cpu"));
+    let spec = template::spec(target.admitted()?);
+    let is_open = !spec["resources"].is_null()
+        || contains_unknown(template::spec(&target.object))
+        || cluster.planned.touches(&Gvk::new("v1", "LimitRange"), autoscaler.namespace());
+    resources.find_map(|resource| {
+        let lacks = |it: &&Value| it["resources"]["requests"][resource].is_null();
+        let container = template::lasting_containers(spec).find(lacks).filter(|_| cluster.is_whole && !is_open)?;
+        let cause =
+            format!("container {} requests no {resource}, so its utilization cannot be worked out", container["name"]);
+        Some(Finding::new(Level::Warning, cause).next(format!("set resources.requests.{resource}")))
     })
 }

@@ -13,6 +13,7 @@ type Look<'a> = BoxFuture<'a, Vec<(Option<String>, Forecast)>>;
 impl<'a> Previewer<'a> {
     /// They run side by side, so that one slow read costs only its own warnings.
     pub fn last_looks(self) -> Vec<Look<'a>> {
+        self.preview.planned.write().end();
         let is_whole = self.add_other_providers();
         let resources = mem::take(&mut self.preview.notes.lock().resources);
         let mut looks: Vec<Look<'a>> =

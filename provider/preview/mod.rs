@@ -61,6 +61,8 @@ struct Notes {
     settled: HashSet<ObjectRef>,
     /// Some of the plan is hidden, by an unknown input or by a failure.
     is_partial: bool,
+    /// The reasons that have been given for not checking something.
+    unchecked: HashSet<String>,
 }
 
 /// One object that a check applies to.
@@ -158,7 +160,11 @@ impl Previewer<'_> {
         };
         let mut errors = Vec::new();
         if !self.can_log_on_cancel || self.mode == PreviewChecks::Error {
-            for (subject, forecasts) in subjects.iter_mut().zip(found) {
+            for (subject, mut forecasts) in subjects.iter_mut().zip(found) {
+                if !self.can_log_on_cancel && self.preview.review.is_none() {
+                    self.unchecked(&forecasts).into_iter().for_each(|text| call.reporter.info(text));
+                }
+                forecasts.retain(|it| !it.is_unchecked());
                 for forecast in &forecasts {
                     match self.mode {
                         PreviewChecks::Error if forecast.is_sure() => errors.push(forecast.to_string()),
@@ -174,6 +180,14 @@ impl Previewer<'_> {
         if errors.is_empty() { Ok(()) } else { Err(Foreseen(errors.join("\n"))) }
     }
 
+    /// One message for what these say could not be checked, as far as that is news.
+    pub fn unchecked(self, forecasts: &[Forecast]) -> Option<String> {
+        let said = &mut self.preview.notes.lock().unchecked;
+        forecast::unchecked_summary(
+            forecasts.iter().filter(|it| it.is_unchecked() && said.insert(it.finding.cause.clone())),
+        )
+    }
+
     /// Asks the API server what only it can tell of one write.
     async fn examine(self, call: &Call, write: &Write<'_>, own: &[ObjectRef]) -> Subject {
         let tried = match write.kind {
@@ -182,7 +196,7 @@ impl Previewer<'_> {
         };
         let mut change = Change::new(write.before, write.object, tried.replicas.or(write.live_replicas));
         if let WriteKind::Release { precedes, .. } = write.kind {
-            change.precedes = precedes.to_vec();
+            (change.precedes, change.is_by_helm) = (precedes.to_vec(), true);
         }
         let (reference, refusals) = (change.object.reference(), tried.refusals);
         let is_taken = match write.kind {

@@ -2,7 +2,7 @@
 
 use std::{
     collections::{BTreeSet, HashMap},
-    sync::Arc,
+    sync::{Arc, OnceLock},
 };
 
 use futures::future::join_all;
@@ -11,7 +11,7 @@ use tokio::sync::OnceCell;
 
 use crate::{
     cluster::{Cluster, Error, Query},
-    forecast::trim,
+    forecast::{mark_managed, trim},
     object::{
         Object, ObjectRef,
         watch::{Filter, Need, View},
@@ -21,8 +21,20 @@ use crate::{
 
 struct Live {
     trimmed: Arc<Object>,
-    /// Pulumi or Helm has written it, so that this run may change it too.
-    is_managed: bool,
+    /// If Pulumi or Helm has written it: the copy for as long as this run may change it too.
+    unsettled: Option<OnceLock<Arc<Object>>>,
+}
+
+impl Live {
+    fn shown(&self, is_final: impl Fn(&ObjectRef) -> bool) -> Arc<Object> {
+        let marked = || {
+            let mut copy = (*self.trimmed).clone();
+            mark_managed(&mut copy, false);
+            Arc::new(copy)
+        };
+        let unsettled = self.unsettled.as_ref().filter(|_| !is_final(&self.trimmed.reference()));
+        unsettled.map_or(&self.trimmed, |it| it.get_or_init(marked)).clone()
+    }
 }
 
 /// `None` if the server will not tell.
@@ -32,7 +44,7 @@ type LiveObjects = Option<Vec<Live>>;
 pub(super) struct Reads(Mutex<HashMap<Need, Arc<OnceCell<LiveObjects>>>>);
 
 impl Reads {
-    /// An object that the run may change is left out unless it `is_final`.
+    /// An object that the run may change is marked as such unless it `is_final`.
     pub async fn views(
         &self,
         cluster: &Cluster,
@@ -45,8 +57,7 @@ impl Reads {
         let answers = join_all(reading).await;
         let view = |answer: &LiveObjects| {
             let Some(all) = answer else { return View::Unavailable };
-            let shown = all.iter().filter(|it| !it.is_managed || is_final(&it.trimmed.reference()));
-            View::Synced(shown.map(|it| it.trimmed.clone()).collect())
+            View::Synced(all.iter().map(|it| it.shown(&is_final)).collect())
         };
         needs.iter().cloned().zip(answers.into_iter().map(view)).collect()
     }
@@ -56,7 +67,11 @@ async fn read(cluster: &Cluster, Need { gvk, namespace, filter, .. }: &Need) -> 
     let mut found = Vec::new();
     let mut add = |object: Object| {
         let is_managed = ownership::is_written_by_pulumi(&object, None) || takeover::release_of(&object).is_some();
-        found.push(Live { trimmed: trim(&object).into(), is_managed });
+        let mut trimmed = trim(&object);
+        if is_managed {
+            mark_managed(&mut trimmed, true);
+        }
+        found.push(Live { trimmed: trimmed.into(), unsettled: is_managed.then(OnceLock::new) });
     };
     let result: Result<(), Error> = match filter {
         Filter::Name(name) => {

@@ -52,7 +52,7 @@ pub struct Goal {
     pub(super) new_probes: BTreeSet<String>,
     /// Of a Helm hook: the objects that its release writes only when the hook is done.
     pub precedes: Vec<ObjectRef>,
-    pub(super) endpoints_required: bool,
+    pub(crate) endpoints_required: bool,
     /// Whether the Deployment's progress deadline is the user's choice and not the server's default.
     pub(super) own_progress_deadline: bool,
     /// Whether it is the program that pauses or suspends the object, and not a webhook or a person.

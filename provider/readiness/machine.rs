@@ -270,7 +270,10 @@ impl Machine {
         if end == End::Ready && verdict.is_idle() && verdict.findings.is_empty() {
             verdict.findings.push(Finding::new(Level::Warning, verdict.summary.clone()));
         }
-        let messages = verdict.findings.iter().filter(|_| end == End::Ready).map(Finding::notice).collect();
+        // Unless someone has asked, being idle is worth a word only if something is wrong.
+        let is_quiet = verdict.is_idle() && !self.goal.is_single_look;
+        let is_told = |it: &&Finding| end == End::Ready && !(is_quiet && it.level == Level::Note);
+        let messages = verdict.findings.iter().filter(is_told).map(Finding::notice).collect();
         Step { messages, next: Next::Done(Box::new(Conclusion { end, waited, verdict, seen: self.seen.clone() })) }
     }
 }

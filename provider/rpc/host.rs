@@ -132,16 +132,27 @@ impl Host {
             })
         });
         let forecasts = provider.previewer().into_iter().flat_map(Previewer::last_looks).map(|look| async {
+            let (unchecked, found): (Vec<_>, Vec<_>) = look.await.into_iter().partition(|(_, it)| it.is_unchecked());
             // Another provider speaks of its own workloads.
-            for (urn, forecast) in look.await.into_iter().filter_map(|(urn, it)| Some((urn?, it))) {
+            for (urn, forecast) in found.into_iter().filter_map(|(urn, it)| Some((urn?, it))) {
                 let say = |reporter: Reporter| async move {
                     reporter.warn(forecast.to_string());
                     Ok(())
                 };
                 self.reporting(&urn, say).await.ok();
             }
+            unchecked
         });
-        join(join_all(looks), join_all(forecasts)).await;
+        let forecasts = async {
+            let unchecked: Vec<_> = join_all(forecasts).await.into_iter().flatten().map(|(_, it)| it).collect();
+            let text = provider.previewer()?.unchecked(&unchecked)?;
+            let say = |reporter: Reporter| async move {
+                reporter.info(text);
+                Ok(())
+            };
+            self.reporting("", say).await.ok()
+        };
+        join(join_all(looks), forecasts).await;
     }
 
     /// For messages that belong to no operation. The engine shows them with the stack.

@@ -1,8 +1,10 @@
 """One program that cannot deploy for each check, beside a twin that can. The last object is the one that fails.
 
-The variants of each check are in provider/forecast/tests/twins.rs.
+The variants of each check are in provider/forecast/tests/twins/.
 """
 
+import base64
+import re
 import zlib
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -125,6 +127,8 @@ def autoscaler(target, kind="Deployment"):
     return awaited(manifest("autoscaling/v2", "HorizontalPodAutoscaler", "web", spec=spec))
 
 
+#: The true findings in a generated program, which names what does not exist so that nothing runs or binds.
+DEAD_ENDS = re.compile(r'may not .*(scheduler "none"|"(none|absent)" does not exist|app=none,|ClassName is empty)')
 HTTP = {"ports": [{"name": "http", "containerPort": 8080}]}
 ENFORCE = "pod-security.kubernetes.io/enforce"
 
@@ -138,7 +142,73 @@ def privileged(sound):
     return deployment("web", {"securityContext": {"privileged": not sound}})
 
 
+SCRIPTS = manifest("v1", "ConfigMap", "scripts", data={"run.sh": "#!/bin/sh\nexec sleep 999\n"})
+
+
+def with_scripts(command, folder, **source):
+    main = {"command": command, "volumeMounts": [{"name": "scripts", "mountPath": folder}]}
+    return [SCRIPTS, deployment("web", main, volumes=[{"name": "scripts", "configMap": {"name": "scripts", **source}}])]
+
+
+def given(value):
+    login = manifest("v1", "Secret", "login", data={"KEY": base64.b64encode(value).decode()})
+    return [login, deployment("web", {"envFrom": [{"secretRef": {"name": "login"}}]})]
+
+
 CASES = {
+    "mount-over-the-command": Case(
+        lambda sound, _: with_scripts(["/bin/httpd", "-f"], "/etc/web" if sound else "/bin"),
+        'the mount of ConfigMap "scripts" at "/bin" hides command "/bin/httpd" of container "main"',
+        advice="subPath",
+    ),
+    "mounted-command": Case(
+        lambda sound, _: with_scripts(["/app/run.sh"], "/app", defaultMode=0o755 if sound else 0o644),
+        'command "/app/run.sh" of container "main" is not executable: it is a file of ConfigMap "scripts"',
+        advice="defaultMode",
+    ),
+    **{
+        f"variable-{name}": Case(
+            lambda sound, _, value=value: given(b"correct-horse" if sound else value),
+            f'variable "KEY" of container "main", from key "KEY" of Secret "login", {flaw}',
+        )
+        for name, value, flaw in [
+            ("nul", b"correct\0horse", "holds a NUL byte"),
+            ("bytes", b"correct\xffhorse", "is not UTF-8"),
+            ("long", b"x" * (128 << 10), "is longer than 128 KiB"),
+        ]
+    },
+    "root": Case(
+        lambda sound, _: [deployment("web", {"securityContext": {"runAsNonRoot": True, "runAsUser": int(sound)}})],
+        'container "main" has runAsNonRoot, but its user is root',
+    ),
+    "probe-number": Case(
+        lambda sound, _: [deployment("web", HTTP | {"readinessProbe": {"tcpSocket": {"port": 8080 if sound else 80}}})],
+        'may not be ready: the readiness probe of container "main" asks port 80, which no container has',
+        then="connection refused",
+    ),
+    "node-selector": Case(
+        lambda sound, _: [deployment("web", nodeSelector={"kubernetes.io/os" if sound else "disk": "linux"})],
+        'may not start: no node fits: no node has the label "disk", which its nodeSelector names',
+        then="the Pod needs a node with disk=linux",
+    ),
+    "node-size": Case(
+        lambda sound, _: [sized(requests={"cpu": "1m" if sound else "1000"})],
+        "no node fits: the largest node has cpu",
+        then="Insufficient cpu",
+        advice="without an m",
+    ),
+    "replicas-apart": Case(
+        lambda sound, _: [alone(1) | {"spec": alone(1)["spec"] | {"replicas": 1 if sound else 2}}],
+        'gives each of the 2 replicas its own "kubernetes.io/hostname", and the nodes have 1',
+        then="anti-affinity",
+    ),
+    "default-limit-of-the-run": Case(
+        lambda sound, _: [
+            limit_range(default={"memory": "64Mi"}),
+            sized(requests={"memory": "32Mi" if sound else "1Gi"}),
+        ],
+        "must be less than or equal to memory limit of 64Mi",
+    ),
     "secret-key": Case(
         lambda sound, _: [
             secret(password="correct-horse"),
@@ -268,7 +338,7 @@ CASES = {
     ),
     "backend": Case(
         lambda sound, _: [ingress(backend="web" if sound else "api")],
-        'will not serve: the backend Service "api" does not exist',
+        'may not serve: the backend Service "api" does not exist',
         then='the backend Service "api" does not exist',
         existing=lambda _: [service(selector=None)],
         succeeds=True,

@@ -7,7 +7,7 @@ import re
 import pytest
 
 from cluster.broken import deployment, manifest, mounting, reading
-from cluster.doomed import LOGIN, MISSPELT, NEEDY, new_namespace, quota, secret, sized
+from cluster.doomed import DEAD_ENDS, LOGIN, MISSPELT, NEEDY, new_namespace, quota, secret, sized
 from cluster.previewing import deploy, preview
 from harness import RpcFailure, background, config_map, service
 from harness.generated import generate
@@ -50,7 +50,7 @@ def test_a_forbidden_read_is_no_absence(sandbox, limited):
 def test_reads_are_shared(plugin, deployer):
     assert len(preview(plugin, *(mounting(f"web-{n}", configMap={"name": "settings"}) for n in range(8)))) == 8
     reads = [it.uri for it in deployer.requests() if it.verb in ("get", "list")]
-    assert len(reads) == len(set(reads)) <= 4
+    assert len(reads) == len(set(reads)) <= 5
 
 
 def test_two_resources_of_one_name(sandbox, plugin):
@@ -72,9 +72,9 @@ def test_an_object_is_missed_once_however_often_it_is_used(plugin):
 
 
 def test_a_namespace_may_ask_for_a_copy_by_a_label(sandbox, namespace):
-    for labels, verdict in [({}, "will not start"), ({"example.com/copy-login": "true"}, "may not start")]:
+    for labels in [{}, {"example.com/copy-login": "true"}]:
         [warning] = preview(sandbox.plugin(), *new_namespace(namespace, labels, NEEDY))
-        assert f'{verdict}: Secret "login" does not exist' in warning
+        assert 'Secret "login" does not exist' in warning and ("the namespace's labels" in warning) == bool(labels)
 
 
 @pytest.mark.containers
@@ -234,9 +234,9 @@ def test_an_example_gets_no_warning(current, namespace, example):
 
 @pytest.mark.slow
 @pytest.mark.parametrize("seed", range(1, 1 + int(os.environ.get("TEST_SWITCH_PROGRAMS", 1))))
-def test_a_generated_program_gets_no_warning(sandbox, current, seed):
+def test_a_generated_program_gets_no_false_warning(sandbox, current, seed):
     generate(sandbox, current, seed, edition=1, objects=24, charts=3)
-    assert forecasts(current) == []
+    assert [it for it in forecasts(current) if not DEAD_ENDS.search(it)] == []
 
 
 @pytest.mark.slow

@@ -39,7 +39,7 @@ def test_the_objects_of_a_release(sandbox, api, namespace, is_new):
     plugin = sandbox.plugin()
     release(plugin, **place).preview()
     found = "\n".join(preview(plugin))
-    assert MISSPELT in found and 'migrate will not start: ConfigMap "absent" does not exist' in found
+    assert MISSPELT in found and 'migrate may not start: ConfigMap "absent" does not exist' in found
     assert "web will not be created: the API server rejects it: spec.ports[0].port: Invalid value: 700000" in found
     assert ("taken will not be created: it exists already, and is no part of this release" in found) != is_new
 

@@ -1,6 +1,6 @@
 """Programs that come close to one of the preview's checks, where a dry run or a running Pod decides.
 
-Each gets no warning, and deploys. Those that need no cluster are in provider/forecast/tests/twins.rs.
+Each gets no warning, and deploys. Those that need no cluster are in provider/forecast/tests/twins/.
 """
 
 import pytest

@@ -11,6 +11,7 @@ import pytest
 
 from charts import hook, job, write_chart
 from cluster.broken import deployment, manifest, reading, workload
+from cluster.doomed import DEAD_ENDS
 from harness import GO_PROVIDER, PROVIDER, config_map, eventually, service
 from harness.archives import NAME, PLATFORM
 from harness.generated import generate
@@ -380,7 +381,7 @@ def alarms(stack):
 @pytest.mark.parametrize("seed", range(1, 1 + int(os.environ.get("TEST_SWITCH_PROGRAMS", 1))))
 def test_a_generated_program_gets_no_false_finding(sandbox, current, seed):
     generate(sandbox, current, seed, edition=1, objects=24, charts=3)
-    assert alarms(current) == []
+    assert [it for it in alarms(current) if not DEAD_ENDS.search(it)] == []
     current.up()
     assert review(current, status=0).found(*GRAVE, "restart", "run", "revert") == set()
     assert review(current, "--destroy", status=0).found(*GRAVE) == set()

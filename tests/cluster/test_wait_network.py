@@ -45,7 +45,7 @@ def test_a_deployment_that_depends_on_its_own_service_deploys(stack, api):
         SERVICE=service(),
         DEPLOYMENT=deployment(),
     )
-    assert "select" in stack.up().output
+    assert stack.up().warnings() == ""
     assert api.list("Deployment")[0]["status"]["availableReplicas"] == 1
 
 

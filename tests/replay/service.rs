@@ -70,10 +70,16 @@ fn the_slices_of_a_predecessor_do_not_count() {
 }
 
 #[test]
-fn a_service_that_selects_nothing_finishes_with_a_warning() {
-    let mut wait = around([ready_pod("web-a").with(json!({"metadata": {"namespace": "other"}}))]).wait(&service());
+fn a_service_that_selects_nothing_finishes_with_a_warning_unless_it_is_new() {
+    let elsewhere = || around([ready_pod("web-a").with(json!({"metadata": {"namespace": "other"}}))]);
+    let mut wait =
+        elsewhere().wait(&service().with(json!({"metadata": {"creationTimestamp": "2000-01-01T00:00:00Z"}})));
     assert_eq!(wait.finish(), (End::Ready, 2.0));
     assert!(wait.warnings()[0].contains("other"), "{:?}", wait.messages);
+
+    let mut wait = elsewhere().wait(&service());
+    assert_eq!(wait.finish(), (End::Ready, 2.0));
+    assert!(wait.warnings().is_empty(), "{:?}", wait.messages);
 }
 
 #[test]

@@ -1,6 +1,9 @@
 //! From a Service to the Pods that it selects, or to those that it may have been meant to.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    time::Duration,
+};
 
 use serde_json::Value;
 
@@ -9,14 +12,16 @@ use crate::{
     diagnosis::{
         controller, group, pod,
         walk::Walk,
-        wording::{count, is_similar, kubectl, list, plain, quoted},
+        wording::{count, is_similar, is_typo, kubectl, list, plain, quoted},
     },
-    object::{Labels, Object, Selector},
+    object::{Labels, Object, Selector, template, watch::selector_of},
     readiness::{
         Filter, Finding, Level, Need, Until,
         pod::{is_live, is_ready, ports},
     },
 };
+
+const NEW_FOR: Duration = Duration::from_secs(60);
 
 pub(crate) fn findings(walk: &Walk<'_>, service: &Object) -> Vec<Finding> {
     let mut found = address::of_load_balancer(walk, service);
@@ -59,10 +64,23 @@ fn nothing_selected(walk: &Walk<'_>, service: &Object, wanted: Labels<'_>) -> Fi
     let elsewhere: Vec<_> = elsewhere.into_iter().flatten().filter(|pod| is_live(pod)).collect();
     let namespaces: BTreeSet<_> =
         elsewhere.iter().filter_map(|pod| pod.namespace()).filter(|it| *it != namespace).collect();
-    let nearby = walk.list("v1", "Pod", service.namespace()).unwrap_or_default();
+    let mut nearby = walk.list("v1", "Pod", service.namespace()).unwrap_or_default();
+    nearby.retain(|pod| pod.label("job-name").is_none());
+    let services = walk.list("v1", "Service", service.namespace()).unwrap_or_default();
+    let schedules = walk.list("batch/v1", "CronJob", service.namespace()).unwrap_or_default();
+    let is_selected =
+        |it: &&Object| template::of(it).is_some_and(|it| selector.matches(Labels::new(&it["metadata"]["labels"])));
+    if let Some(schedule) = schedules.into_iter().find(is_selected) {
+        return Finding::new(Level::Note, format!("it has Pods only while CronJob \"{}\" runs", schedule.name()));
+    }
+    let near = near_miss(wanted, &nearby, &services);
+    // The workload of a new Service may be waiting for a migration, or for the Service.
+    let is_new =
+        walk.goal.age(walk.seen, service.str_at("/metadata/creationTimestamp")).is_some_and(|age| age < NEW_FOR);
+    let is_usual = is_new && !walk.goal.endpoints_required && !near.as_ref().is_some_and(|it| it.is_typo);
 
     let mut questions = Vec::new();
-    if let Some((labels, pods)) = near_miss(wanted, &nearby) {
+    if let Some(NearMiss { labels, pods, .. }) = near {
         questions.push(format!("Did you mean {labels} ({})?", count(pods, "Pod")));
     }
     if !namespaces.is_empty() {
@@ -73,16 +91,39 @@ fn nothing_selected(walk: &Walk<'_>, service: &Object, wanted: Labels<'_>) -> Fi
         questions.push("Are its Pods yet to be created?".to_owned());
     }
     let cause = format!("no Pod in namespace \"{namespace}\" matches the selector {selector}. {}", questions.join(" "));
-    Finding::new(Level::Warning, cause).next(kubectl(service, "get pods --show-labels"))
+    Finding::new(if is_usual { Level::Note } else { Level::Warning }, cause)
+        .next(kubectl(service, "get pods --show-labels"))
 }
 
-/// The selector that takes the fewest corrections to match some Pods, and how many it matches.
-pub(crate) fn near_miss(wanted: Labels<'_>, pods: &[&Object]) -> Option<(String, usize)> {
+pub(crate) struct NearMiss {
+    /// The selector as it would have to be.
+    pub labels: String,
+    pub pods: usize,
+    /// It is only misspelt.
+    pub is_typo: bool,
+}
+
+/// The selector that takes the fewest corrections to match some Pods. Those that another of the `services` tells apart
+/// by the very labels that differ, as a canary's are, were not meant.
+pub(crate) fn near_miss(wanted: Labels<'_>, pods: &[&Object], services: &[&Object]) -> Option<NearMiss> {
     let mut candidates = BTreeMap::<_, usize>::new();
-    for corrected in pods.iter().filter(|pod| is_live(pod)).filter_map(|pod| corrected(wanted, pod.labels())) {
-        *candidates.entry(corrected).or_default() += 1;
+    for actual in pods.iter().filter(|pod| is_live(pod)).map(|pod| pod.labels()) {
+        let Some((rank, labels)) = corrected(wanted, actual) else { continue };
+        let differing = || wanted.iter().filter(|(key, value)| actual.get(key) != Some(value));
+        let is_misspelt = differing().all(|(key, value)| {
+            actual
+                .iter()
+                .any(|(name, found)| (name == key && is_typo(found, value)) || (found == value && is_typo(name, key)))
+        });
+        let has_own_service = services.iter().any(|other| {
+            selector_of(other).is_some_and(|it| it.matches(actual))
+                && differing().all(|(key, _)| other.value()["spec"]["selector"].get(key).is_some())
+        });
+        if is_misspelt || !has_own_service {
+            *candidates.entry((!is_misspelt, rank, labels)).or_default() += 1;
+        }
     }
-    candidates.into_iter().next().map(|((_, labels), pods)| (labels, pods))
+    candidates.into_iter().next().map(|((is_other, _, labels), pods)| NearMiss { labels, pods, is_typo: !is_other })
 }
 
 /// The selector as it would have to be for these labels, with a rank. `None` unless it is close already.

@@ -14,7 +14,7 @@ use crate::{
         event::{Event, time},
         group::Symptom,
         walk::Walk,
-        wording::{between, items, plain, quoted, text},
+        wording::{between, items, list, plain, quoted, text},
     },
     object::Object,
     readiness::{
@@ -69,6 +69,10 @@ pub(crate) fn unknown_port(container: &Value, kind: &str) -> Option<Finding> {
         true => "give the probe a port number, or declare a port of that name".to_owned(),
         false => format!("use a port that it has: {}", quoted(names)),
     }))
+}
+
+pub(crate) fn check_port(declared: impl IntoIterator<Item = impl std::fmt::Display>) -> String {
+    format!("check the probe's port: the container declares {}", list(declared))
 }
 
 fn program(command: &[Value]) -> &str {

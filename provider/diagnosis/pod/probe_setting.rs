@@ -2,11 +2,11 @@
 
 use serde_json::Value;
 
-use super::probe::{Probe, port};
+use super::probe::{Probe, check_port, port};
 use crate::{
     diagnosis::{
         scheduling::demand::nanos,
-        wording::{items, list, plain, text},
+        wording::{items, plain, text},
     },
     readiness::liveness::Timing,
 };
@@ -59,10 +59,7 @@ impl Probe<'_> {
         match readiness {
             // Two probes that agree outweigh a list of ports, which need not be whole.
             Some(other) if other == own && self.container.status["ready"] == true => None,
-            _ if !declared.is_empty() => {
-                let ports = list(declared.iter().map(|it| plain(&it["containerPort"])));
-                Some(format!("check the probe's port: the container declares {ports}"))
-            }
+            _ if !declared.is_empty() => Some(check_port(declared.iter().map(|it| plain(&it["containerPort"])))),
             Some(other) if other != own => {
                 Some(format!("check the probe's port: the readiness probe uses {}", plain(other)))
             }

@@ -1,8 +1,10 @@
 //! How much of a resource a Pod asks for, as the scheduler and a ResourceQuota count it. Amounts are in billionths.
 
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
-use crate::object::{Quantity, json::items};
+use crate::object::{Quantity, json::items, template};
 
 /// Sums of amounts up to this cannot overflow.
 const MOST: i128 = 1 << 96;
@@ -25,6 +27,13 @@ pub(crate) fn share(pod_spec: &Value, resource: &str) -> i128 {
 /// In a template, a limit stands in for a request that is absent.
 pub(crate) fn requested(pod_spec: &Value, resource: &str) -> i128 {
     total(pod_spec, &["requests", "limits"], resource)
+}
+
+/// Those of which it asks for some.
+pub(crate) fn resources(pod_spec: &Value) -> BTreeSet<&str> {
+    let holders = template::containers(pod_spec).chain([pod_spec]);
+    let amounts = holders.flat_map(|it| ["requests", "limits"].map(|side| it["resources"][side].as_object()));
+    amounts.flatten().flatten().filter(|(_, amount)| nanos(amount) > 0).map(|(name, _)| name.as_str()).collect()
 }
 
 fn total(pod_spec: &Value, sides: &[&str], resource: &str) -> i128 {

@@ -21,7 +21,7 @@ use super::{
     wording::{list, plain, quoted, text},
 };
 use crate::{
-    object::{Labels, Object, Selector},
+    object::{Labels, Object, Selector, template},
     readiness::{Finding, Level, pod::containers},
 };
 
@@ -35,10 +35,7 @@ const PATIENCE_WITH_AUTOSCALER: Duration = Duration::from_secs(15);
 type Explanation<'a> = (&'a [&'a str], &'a dyn Fn() -> Option<Detail>);
 
 pub(crate) fn findings(walk: &Walk<'_>, pod: &Object) -> Vec<Finding> {
-    let gates = pod.list_at("/spec/schedulingGates");
-    if !gates.is_empty() {
-        let cause = format!("scheduling gate {} holds the Pod back", quoted(gates.iter().map(|it| text(&it["name"]))));
-        let finding = Finding::new(Level::Warning, cause).next("check the controller that removes that gate");
+    if let Some(finding) = gated(&pod.value()["spec"]) {
         return walk.seen.lingering().then_some(finding).into_iter().collect();
     }
     let refusal = pod.condition("PodScheduled").filter(|it| !it.is_true()).map(|it| it.message);
@@ -62,6 +59,12 @@ pub(crate) fn findings(walk: &Walk<'_>, pod: &Object) -> Vec<Finding> {
         None if is_overlooked && !is_new(walk, pod) => vec![overlooked(pod)],
         None => Vec::new(),
     }
+}
+
+pub(crate) fn gated(pod_spec: &Value) -> Option<Finding> {
+    let gates = pod_spec["schedulingGates"].as_array().filter(|it| !it.is_empty())?;
+    let cause = format!("scheduling gate {} holds the Pod back", quoted(gates.iter().map(|it| text(&it["name"]))));
+    Some(Finding::new(Level::Warning, cause).next("check the controller that removes that gate"))
 }
 
 /// A last look can fall on a Pod that has only just taken the place of one that failed.
@@ -124,9 +127,9 @@ fn details(walk: &Walk<'_>, pod: &Object, reason: &str) -> Vec<Detail> {
         (&["topology spread"], &|| neighbours::spread(walk, pod, nodes)),
         (&["volume node affinity", "Volume's node affinity", "volumes to bind"], &|| volume::tied_to_nodes(walk, pod)),
         (&["Insufficient "], &|| lacking(reason).find_map(|resource| nodes?.shortage(walk, pod, resource))),
-        (&["node affinity/selector"], &|| nodes?.unmet_selection(pod)),
+        (&["node affinity/selector"], &|| nodes?.unmet_selection(&pod.value()["spec"])),
         (&["were unschedulable"], &|| nodes?.cordoned()),
-        (&["untolerated taint"], &|| nodes?.taints(walk.seen.subject(), pod)),
+        (&["untolerated taint"], &|| nodes?.taints(template::spec(walk.seen.subject()), &pod.value()["spec"])),
     ];
     let relevant = explanations.iter().filter(|(signs, _)| signs.iter().any(|sign| reason.contains(sign)));
     relevant.filter_map(|(_, explain)| explain()).collect()

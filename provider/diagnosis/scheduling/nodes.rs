@@ -13,9 +13,9 @@ use crate::{
     diagnosis::{
         rollout,
         walk::Walk,
-        wording::{is_similar, items, list, plain, quoted, text},
+        wording::{is_similar, is_typo, items, list, plain, quoted, text},
     },
-    object::{Labels, Object, template},
+    object::{Labels, Object},
     readiness::pod::spec,
 };
 
@@ -28,6 +28,57 @@ pub(crate) struct Nodes<'a>(Vec<&'a Object>);
 impl<'a> Nodes<'a> {
     pub fn read(walk: &Walk<'a>) -> Option<Self> {
         walk.list_whole("v1", "Node", None).filter(|nodes| !nodes.is_empty()).map(Self)
+    }
+
+    pub fn new(nodes: Vec<&'a Object>) -> Self {
+        Self(nodes)
+    }
+
+    pub fn named(&self, name: &str) -> Option<&'a Object> {
+        self.0.iter().copied().find(|node| node.name() == name)
+    }
+
+    /// Nothing if there is no such node.
+    pub fn such(&self, holds: impl Fn(&Object) -> bool) -> Option<Self> {
+        Some(Self(self.0.iter().copied().filter(|node| holds(node)).collect())).filter(|it| !it.0.is_empty())
+    }
+
+    /// Those that a Pod may run on by their names, labels and taints, or why there is none.
+    pub fn admitting(&self, pod_spec: &Value) -> Result<Self, Detail> {
+        let name = text(&pod_spec["nodeName"]);
+        let named = self.such(|node| name.is_empty() || node.name() == name).ok_or_else(|| {
+            let names = quoted(self.0.iter().map(|node| node.name()));
+            Detail::new(format!("node \"{name}\" does not exist"), format!("remove nodeName, or name one of {names}"))
+        })?;
+        let unmet = || {
+            Detail::new("no node meets all of its nodeSelector and node affinity", "kubectl get nodes --show-labels")
+        };
+        let selected = named.such(|node| placement::selects(pod_spec, node));
+        let selected = selected.ok_or_else(|| named.unmet_selection(pod_spec).unwrap_or_else(unmet))?;
+        selected.such(|node| placement::admits(pod_spec, node)).ok_or_else(|| {
+            let cordoned =
+                selected.cordoned().filter(|_| selected.such(|it| it.at("/spec/unschedulable").is_none()).is_none());
+            cordoned.or_else(|| selected.taints(pod_spec, pod_spec)).unwrap_or_else(unmet)
+        })
+    }
+
+    /// Whether the Pod asks for a label that no node has, and that is a slip for one that some node has.
+    pub fn is_slip(&self, pod_spec: &Value) -> bool {
+        wanted_labels(pod_spec).into_iter().any(|(key, values, _)| {
+            let present = self.values_of(key);
+            let mut keys = self.0.iter().flat_map(|node| node.labels().iter()).map(|(key, _)| key);
+            let is_misspelt = |value: &&str| present.iter().any(|it| is_typo(it, value));
+            match present.is_empty() {
+                true => keys.any(|it| is_typo(it, key)),
+                false => !values.iter().any(|it| present.contains(it)) && values.iter().any(is_misspelt),
+            }
+        })
+    }
+
+    /// Nothing unless each of them tells.
+    pub fn most_pods(&self) -> Option<i64> {
+        let of = |node: &&Object| node.str_at("/status/allocatable/pods")?.parse::<u32>().ok().map(i64::from);
+        self.0.iter().map(of).sum()
     }
 
     pub fn count(&self) -> usize {
@@ -54,15 +105,8 @@ impl<'a> Nodes<'a> {
     }
 
     /// The first requirement of its node selector or affinity that no node meets, even taken by itself.
-    pub fn unmet_selection(&self, pod: &Object) -> Option<Detail> {
-        let selector = Labels::new(&pod.value()["spec"]["nodeSelector"]).iter();
-        let mut wanted: Vec<_> = selector.map(|(key, value)| (key, vec![value], "nodeSelector")).collect();
-        for rule in placement::node_terms(spec(pod)).iter().flat_map(|term| items(&term["matchExpressions"])) {
-            if matches!(text(&rule["operator"]), "In" | "Exists") {
-                wanted.push((text(&rule["key"]), items(&rule["values"]).iter().map(text).collect(), "node affinity"));
-            }
-        }
-        wanted.into_iter().find_map(|(key, values, user)| {
+    pub fn unmet_selection(&self, pod_spec: &Value) -> Option<Detail> {
+        wanted_labels(pod_spec).into_iter().find_map(|(key, values, user)| {
             self.absent_label(key, user).or_else(|| {
                 let present = self.values_of(key);
                 let is_met = values.is_empty() || values.iter().any(|value| present.contains(value));
@@ -72,10 +116,10 @@ impl<'a> Nodes<'a> {
         })
     }
 
-    /// Newer schedulers no longer name the taint. Only the subject has its tolerations: related Pods are trimmed.
-    pub fn taints(&self, subject: &Object, pod: &Object) -> Option<Detail> {
-        let candidates = self.0.iter().filter(|node| placement::selects(spec(pod), node));
-        let found: Vec<_> = candidates.flat_map(|node| placement::repelling(template::spec(subject), node)).collect();
+    /// Newer schedulers no longer name the taint. The tolerations are those of `template`: related Pods are trimmed.
+    pub fn taints(&self, template: &Value, pod_spec: &Value) -> Option<Detail> {
+        let candidates = self.0.iter().filter(|node| placement::selects(pod_spec, node));
+        let found: Vec<_> = candidates.flat_map(|node| placement::repelling(template, node)).collect();
         let describe = |taint: &&Value| {
             let value = taint["value"].as_str().map(|value| format!("={value}")).unwrap_or_default();
             format!("{}{value}:{}", text(&taint["key"]), text(&taint["effect"]))
@@ -100,24 +144,36 @@ impl<'a> Nodes<'a> {
     /// Whether even an empty node is too small, or else whether the Pod's predecessor has the room.
     pub fn shortage(&self, walk: &Walk<'_>, pod: &Object, resource: &str) -> Option<Detail> {
         let wanted = requested(spec(pod), resource);
+        let holds = |old: &Object| wanted > 0 && requested(spec(old), resource) >= wanted;
+        self.too_small(spec(pod), resource)
+            .or_else(|| rollout::held_by_old_pod(walk, &format!("that much {resource}"), holds))
+    }
+
+    pub fn too_small(&self, pod_spec: &Value, resource: &str) -> Option<Detail> {
+        let wanted = requested(pod_spec, resource);
         let sizes = self.0.iter().filter_map(|node| node.value()["status"]["allocatable"].get(resource));
-        match sizes.max_by_key(|size| nanos(size)).filter(|size| nanos(size) > 0) {
-            None => Some(Detail::new(
-                format!("no node has any {resource}"),
-                "correct the resource's name, or add a node that has it, with its device plugin",
-            )),
-            Some(largest) if nanos(largest) < wanted => {
-                let next = if resource == "cpu" && wanted >= IMPLAUSIBLE_CPUS * 1_000_000_000 {
-                    "lower the request: without an m, as in 500m, it counts whole CPUs"
-                } else {
-                    "lower the request, or add a larger node"
-                };
-                Some(Detail::new(format!("the largest node has {resource} {}", plain(largest)), next))
-            }
-            Some(_) => {
-                let holds = |old: &Object| wanted > 0 && requested(spec(old), resource) >= wanted;
-                rollout::held_by_old_pod(walk, &format!("that much {resource}"), holds)
-            }
+        let Some(largest) = sizes.max_by_key(|size| nanos(size)).filter(|size| nanos(size) > 0) else {
+            let next = "correct the resource's name, or add a node that has it, with its device plugin";
+            return Some(Detail::new(format!("no node has any {resource}"), next));
+        };
+        let next = if resource == "cpu" && wanted >= IMPLAUSIBLE_CPUS * 1_000_000_000 {
+            "lower the request: without an m, as in 500m, it counts whole CPUs"
+        } else {
+            "lower the request, or add a larger node"
+        };
+        (nanos(largest) < wanted)
+            .then(|| Detail::new(format!("the largest node has {resource} {}", plain(largest)), next))
+    }
+}
+
+/// Each key, with the values of which it must have one, and the field that says so.
+fn wanted_labels(pod_spec: &Value) -> Vec<(&str, Vec<&str>, &'static str)> {
+    let selector = Labels::new(&pod_spec["nodeSelector"]).iter();
+    let mut wanted: Vec<_> = selector.map(|(key, value)| (key, vec![value], "nodeSelector")).collect();
+    for rule in placement::node_terms(pod_spec).iter().flat_map(|term| items(&term["matchExpressions"])) {
+        if matches!(text(&rule["operator"]), "In" | "Exists") {
+            wanted.push((text(&rule["key"]), items(&rule["values"]).iter().map(text).collect(), "node affinity"));
         }
     }
+    wanted
 }

@@ -1,6 +1,6 @@
 //! What a Pod's spec says of where it may run, and of what it keeps other Pods from.
 
-use std::collections::BTreeSet;
+use std::{cmp::Ordering, collections::BTreeSet};
 
 use serde_json::Value;
 
@@ -35,11 +35,47 @@ pub(crate) fn node_terms(pod_spec: &Value) -> &[Value] {
     items(&pod_spec["affinity"]["nodeAffinity"][REQUIRED]["nodeSelectorTerms"])
 }
 
+/// Whether a term of a Pod's affinity is about other namespaces too.
+pub(crate) fn looks_elsewhere(term: &Value) -> bool {
+    !items(&term["namespaces"]).is_empty() || !term["namespaceSelector"].is_null()
+}
+
+pub(crate) fn hard_spreads(pod_spec: &Value) -> impl Iterator<Item = &Value> + Clone {
+    items(&pod_spec["topologySpreadConstraints"]).iter().filter(|it| it["whenUnsatisfiable"] == "DoNotSchedule")
+}
+
 /// By its node selector and affinity. In doubt it does.
 pub(crate) fn selects(pod_spec: &Value, node: &Object) -> bool {
-    let holds = |term| Selector::from_label_selector(term).map_or(true, |it| it.matches(node.labels()));
     Selector::from_labels(Labels::new(&pod_spec["nodeSelector"])).matches(node.labels())
-        && (node_terms(pod_spec).is_empty() || node_terms(pod_spec).iter().any(holds))
+        && (node_terms(pod_spec).is_empty() || node_terms(pod_spec).iter().any(|term| term_holds(term, node)))
+}
+
+/// For a term of a Pod's or a volume's node affinity.
+pub(crate) fn term_holds(term: &Value, node: &Object) -> bool {
+    let holds = |rule: &Value, found: Option<&str>| {
+        let values = items(&rule["values"]);
+        let order = || Some(found?.parse::<i64>().ok()?.cmp(&text(values.first()?).parse().ok()?));
+        match text(&rule["operator"]) {
+            "In" => values.iter().any(|it| it.as_str() == found),
+            "NotIn" => values.iter().all(|it| it.as_str() != found),
+            "Exists" => found.is_some(),
+            "DoesNotExist" => found.is_none(),
+            "Gt" => order() == Some(Ordering::Greater),
+            "Lt" => order() == Some(Ordering::Less),
+            _ => true,
+        }
+    };
+    items(&term["matchExpressions"]).iter().all(|it| holds(it, node.label(text(&it["key"]))))
+        && items(&term["matchFields"]).iter().all(|it| holds(it, Some(node.name())))
+}
+
+/// By its name, its labels and its taints.
+pub(crate) fn admits(pod_spec: &Value, node: &Object) -> bool {
+    let is_open = match text(&pod_spec["nodeName"]) {
+        "" => repelling(pod_spec, node).next().is_none(),
+        name => name == node.name() && repelling(pod_spec, node).all(|it| it["effect"] != "NoExecute"),
+    };
+    is_open && selects(pod_spec, node)
 }
 
 /// The node's taints that keep the Pod off it.

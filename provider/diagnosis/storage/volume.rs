@@ -1,5 +1,7 @@
 //! Why no PersistentVolume that someone has made by hand will do for a claim.
 
+use serde_json::Value;
+
 use crate::{
     diagnosis::{
         scheduling::{demand::nanos, detail::Detail},
@@ -83,9 +85,21 @@ pub(crate) fn tied_to_nodes(walk: &Walk<'_>, pod: &Object) -> Option<Detail> {
             Some(_) => return None,
             None => candidates(walk, claim)?.into_iter().find(|volume| misfit(claim, volume).is_none())?,
         };
-        let terms = volume.list_at("/spec/nodeAffinity/required/nodeSelectorTerms").iter();
-        let terms: Vec<_> = terms.filter_map(|it| Some(Selector::from_label_selector(it).ok()?.to_string())).collect();
-        let fact = format!("PersistentVolume \"{}\" needs a node with {}", volume.name(), terms.join(" or "));
-        (!terms.is_empty()).then(|| Detail::new(fact, "let the Pod run on such a node, or use another volume"))
+        let terms = node_terms(volume);
+        (!terms.is_empty()).then(|| needs_node(&format!("PersistentVolume \"{}\"", volume.name()), terms))
     })
+}
+
+pub(crate) fn node_terms(volume: &Object) -> &[Value] {
+    volume.list_at("/spec/nodeAffinity/required/nodeSelectorTerms")
+}
+
+/// `holder` is such as `PersistentVolume "disk"`.
+pub(crate) fn needs_node(holder: &str, terms: &[Value]) -> Detail {
+    let terms: Vec<_> =
+        terms.iter().filter_map(|it| Some(Selector::from_label_selector(it).ok()?.to_string())).collect();
+    Detail::new(
+        format!("{holder} needs a node with {}", terms.join(" or ")),
+        "let the Pod run on such a node, or use another volume",
+    )
 }

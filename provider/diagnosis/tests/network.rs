@@ -1,6 +1,7 @@
 //! Services and Ingresses.
 
 use super::*;
+use crate::readiness::Level;
 
 #[test]
 fn only_a_label_that_is_close_is_suggested() {
@@ -80,4 +81,21 @@ fn a_target_port_is_tried_only_where_a_refusal_would_mean_something() {
     assert_eq!(checks(declaring(9090), 60)[0].witness, None);
     assert!(checks(declaring(9090), 2).is_empty(), "it may still be starting");
     assert!(checks(json!({"readinessProbe": {"tcpSocket": {"port": 9090}}}), 60).is_empty());
+}
+
+#[test]
+fn no_pods_are_no_fault_of_a_new_service_or_of_a_cron_jobs() {
+    let labelled = |app: &str| json!({"metadata": {"labels": {"app": app}}});
+    let schedule =
+        object("batch/v1", "CronJob", "web", json!({"spec": {"jobTemplate": {"spec": {"template": labelled("web")}}}}));
+    for (created, beside, expected) in [
+        (LATER, object("v1", "Pod", "one", labelled("web-worker")), Level::Note),
+        (LATER, object("v1", "Pod", "one", labelled("wbe")), Level::Warning),
+        (LONG_BEFORE, object("v1", "Pod", "one", labelled("db")), Level::Warning),
+        (LONG_BEFORE, schedule, Level::Note),
+    ] {
+        let fields = json!({"metadata": {"creationTimestamp": created}, "spec": {"selector": {"app": "web"}}});
+        let found = Scene::new([object("v1", "Service", "web", fields), beside]).findings();
+        assert_eq!(found[0].level, expected, "{found:?}");
+    }
 }

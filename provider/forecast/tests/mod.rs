@@ -31,17 +31,23 @@ fn pod(name: &str, app: &str, spec: &Value) -> Object {
 }
 
 fn forecasts(change: &Change, changes: &[Change], live: &[Object], is_whole: bool) -> Vec<Forecast> {
-    let (mut planned, mut views) = (Planned::default(), BTreeMap::new());
+    let mut planned = Planned::default();
     changes.iter().for_each(|change| planned.add(Arc::new(change.clone())));
+    judged(change, &planned, live, is_whole)
+}
+
+fn judged(change: &Change, planned: &Planned, live: &[Object], is_whole: bool) -> Vec<Forecast> {
+    let mut views = BTreeMap::new();
     loop {
-        let cluster = PlannedCluster::new(&planned, &views, is_whole);
+        let cluster = PlannedCluster::new(planned, &views, is_whole);
         let (found, needs) = (of_change(change, &cluster), cluster.into_needs());
         if needs.is_empty() {
             return found;
         }
         for need in needs {
             let matching = live.iter().map(trim).filter(|it| {
-                it.gvk() == need.gvk && it.namespace() == need.namespace.as_deref() && need.filter.matches(it)
+                let is_there = need.namespace.is_none() || it.namespace() == need.namespace.as_deref();
+                it.gvk() == need.gvk && is_there && need.filter.matches(it)
             });
             let view = View::Synced(matching.map(Arc::new).collect());
             views.insert(need, view);
@@ -161,7 +167,7 @@ fn a_service_may_select_by_what_a_controller_or_an_operator_adds() {
     let mut labelled = pod("a", "web", &json!({}));
     labelled.set(&["metadata", "labels", "role"], "leader");
     assert!(causes(vec![by_role.clone(), deployment.clone()], &[labelled], true).is_empty());
-    let operated = created(&object("databases.test/v1", "Database", "db", json!({})));
+    let operated = created(&object("databases.test/v1", "Database", "web", json!({})));
     assert!(causes(vec![by_role.clone(), deployment.clone(), operated], &[], true).is_empty());
     assert_eq!(causes(vec![by_role, deployment], &[], true).len(), 1);
 }

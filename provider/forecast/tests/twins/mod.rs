@@ -1,6 +1,11 @@
 //! Each program is written once, for a doomed version and a sound twin. `tests/cluster/doomed.py` shows on a real cluster
 //! that each check foretells a real failure; these are its variants, and the programs that come close.
 
+mod containers;
+mod doubt;
+mod limits;
+mod scheduling;
+
 use super::*;
 
 /// The last object of the program is the one that fails.
@@ -38,8 +43,10 @@ impl Scene {
     }
 
     fn forecasts(mut self) -> Vec<Forecast> {
-        let node = object("v1", "Node", "node", json!({"metadata": {"labels": {"host": "node"}}}));
-        self.live.extend([node, core("Namespace", "shop", json!({}))]);
+        if self.live.iter().all(|it| it.kind() != "Node") {
+            self.live.push(node("node"));
+        }
+        self.live.push(core("Namespace", "shop", json!({})));
         let before = |it: &Object| self.deployed.iter().find(|old| old.reference() == it.reference());
         let mut changes: Vec<_> = self.program.iter().map(|it| Change::new(before(it), it, None)).collect();
         changes.last_mut().unwrap().trial = self.admitted.as_ref().map(TrialPod::admitted);
@@ -65,6 +72,11 @@ fn either<T>(is_sound: bool, sound: T, doomed: T) -> T {
 fn with(mut object: Object, path: &str, value: impl Into<Value>) -> Object {
     object.set(&path.split('.').collect::<Vec<_>>(), value.into());
     object
+}
+
+fn node(name: &str) -> Object {
+    let status = json!({"allocatable": {"cpu": "2", "memory": "4Gi", "ephemeral-storage": "9Gi", "pods": "110"}});
+    core("Node", name, json!({"metadata": {"labels": {"host": name}}, "status": status}))
 }
 
 fn core(kind: &str, name: &str, fields: Value) -> Object {
@@ -205,13 +217,10 @@ fn a_workload_that_starts_no_pod_needs_nothing() {
 
 #[test]
 fn what_the_run_may_bring_about_is_not_missed() {
-    let rbac = |kind, fields| object("rbac.authorization.k8s.io/v1", kind, "issuer", fields);
     let marked = |key: &str| core("Secret", "login", json!({"metadata": {"annotations": {key: "true"}}}));
     for source in [
         object("cert-manager.io/v1", "Certificate", "web", json!({"spec": {"secretName": "login"}})),
-        object("databases.test/v1", "Database", "db", json!({})),
-        rbac("Role", json!({"rules": [{"apiGroups": [""], "resources": ["secrets"], "verbs": ["create"]}]})),
-        rbac("RoleBinding", json!({"roleRef": {"name": "edit"}, "subjects": [{"kind": "ServiceAccount"}]})),
+        object("databases.test/v1", "Database", "db", json!({"spec": {"secretName": "login"}})),
         object("networking.k8s.io/v1", "Ingress", "web", json!({"spec": {"tls": [{"secretName": "login"}]}})),
         with(marked("reflector.v1.k8s.emberstack.com/reflection-auto-enabled"), "metadata.namespace", "default"),
         marked("secret-generator.v1.mittwald.de/autogenerate"),
@@ -228,7 +237,7 @@ fn what_the_run_may_bring_about_is_not_missed() {
 fn claims_that_nothing_binds() {
     let class = |sound| Some(either(sound, "fast", "fastest"));
     let with_template = |set, claim: Object| with(set, "spec.volumeClaimTemplates", vec![claim.value().clone()]);
-    twins(r#"will not be bound: StorageClass "fastest" does not exist"#, |sound| {
+    twins(r#"may not be bound: StorageClass "fastest" does not exist"#, |sound| {
         program([claim(class(sound), "1Gi")]).beside([fast_class()])
     });
     twins(r#"PersistentVolumeClaim "data-web-0": StorageClass "fastest" does not exist"#, |sound| {
@@ -298,7 +307,7 @@ fn room_in_a_quota() {
     });
     // A Pod that is changed in place asks for nothing more.
     twins("exceeded quota: budget", |sound| {
-        let running = pod("web", "web", &json!({"containers": [{"name": "main"}]}));
+        let running = with(pod("web", "web", &json!({"containers": [{"name": "main"}]})), "spec.nodeName", "node");
         let changed = with(running.clone(), "metadata.labels.tier", "front");
         let scene = program([with(changed, "metadata.name", either(sound, "web", "second"))]);
         Scene { deployed: vec![running.clone()], ..scene.beside([quota(json!({"pods": "1"})), running]) }
@@ -369,7 +378,7 @@ fn a_probe_and_its_port() {
 #[test]
 fn an_ingress_and_an_autoscaler() {
     let backend = |port: i64| service(Value::Null, json!([{"port": port}]));
-    twins(r#"will not serve: the backend Service "api" does not exist"#, |sound| {
+    twins(r#"may not serve: the backend Service "api" does not exist"#, |sound| {
         program([ingress(either(sound, "web", "api"))]).beside([backend(80)])
     });
     twins(r#"the backend Service "web" has no port 80"#, |sound| {
@@ -433,7 +442,7 @@ fn a_rollout_in_its_own_way() {
         let defaulted = json!({"containers": [{"name": "main", "resources": cpu("2m")}]});
         let mut scene = rolling(sound, deployment(json!({})));
         scene.live[0].set(&["spec", "containers"], defaulted["containers"].clone());
-        scene.admitted = Some(pod("trial", "web", &defaulted));
+        scene.admitted = Some(pod("node", "web", &defaulted));
         scene.beside([quota(json!({"requests.cpu": "3m"})), limit_range(json!({"defaultRequest": {"cpu": "2m"}}))])
     });
 }
