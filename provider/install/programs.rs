@@ -36,7 +36,7 @@ impl Programs {
         let mut notes = Vec::new();
         for resource in resources {
             let said = match resource {
-                _ if resource.is(&CHARTS) => self.helm(resource).await.map(|it| about_helm(&it?, resource)),
+                _ if resource.is(&CHARTS) => self.helm(resource).await.map(|it| about_helm(&it?)),
                 _ if resource.is(&DIRECTORIES) => self.kustomize().await.map(|it| about_kustomize(&it?)),
                 _ => continue,
             };
@@ -79,15 +79,11 @@ impl Programs {
     }
 }
 
-fn about_helm(version: &Version, resource: &Resource<'_>) -> Option<String> {
-    let consequence = match resource.entry["inputs"]["recreatePods"] == true {
-        true => "It ignores their `recreatePods`",
-        false => "A preview shows whether it renders them differently",
-    };
+fn about_helm(version: &Version) -> Option<String> {
     (version.major != 3).then(|| {
         format!(
-            "These will run on Helm {version}, and the Go provider has Helm 3. {consequence}. To use Helm 3, name it in \
-             `kubernetes:helmPath` or PULUMI_K8S_HELM_PATH."
+            "These will run on Helm {version}, and the Go provider has Helm 3. A preview shows whether it renders \
+             them differently. To use Helm 3, name it in `kubernetes:helmPath` or PULUMI_K8S_HELM_PATH."
         )
     })
 }

@@ -41,8 +41,8 @@ def pull_secret(name, host):
 def test_only_a_clear_answer_fails_the_review(stack, api, registry):
     ours = api.get("Node", "node")["metadata"]["labels"]["kubernetes.io/arch"]
     for name, architectures in {"web:1": [ours], "web:both": [ours, "s390x"], "web:other": ["s390x"]}.items():
-        registry.push(name, *architectures)
-    registry.push("web:others", "s390x", "ppc64le")
+        registry.upload(name, *architectures)
+    registry.upload("web:others", "s390x", "ppc64le")
     public, private, gateway = registry.host, registry.behind(LOGIN), Server(Gateway, None)
     registry.callback(gateway.close)
     api.create(pull_secret("live", private))

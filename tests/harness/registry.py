@@ -26,10 +26,10 @@ class Registry(ExitStack):
         self.callback(self.enter_context(subprocess.Popen(command, stderr=subprocess.DEVNULL)).kill)
         eventually(self._is_listening)
 
-    def push(self, name: str, *architectures: str) -> None:
+    def upload(self, name: str, *architectures: str) -> None:
         """`name` is `repository:tag`. Several architectures make an index."""
         repository, tag = name.split(":")
-        images = []
+        images: list[Json] = []
         for architecture in architectures:
             platform = {"os": "linux", "architecture": architecture}
             config = self._put(

@@ -157,7 +157,7 @@ def test_another_helm_is_named_and_the_setting_counts_before_any_update(stack, s
         assert named(notes, "on Helm 4") == ["dropping", "allowing"], "these have explicit providers"
     finally:
         stack.configure({"kubernetes:helmPath": None})
-    assert named(status(), "ignores their `recreatePods`") == ["failed"]
+    assert "failed" in named(status(), "on Helm 4")
 
 
 def test_going_back_names_the_crds_and_the_command(stack, status):
