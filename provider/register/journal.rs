@@ -51,6 +51,8 @@ pub struct Entry {
 pub struct Directories {
     prefix: String,
     own: PathBuf,
+    /// The file system has hard links, so every other process has entered itself here.
+    has_links: bool,
 }
 
 pub struct Journal {
@@ -88,7 +90,8 @@ impl Journal {
         File::create(own.join(NOTICE))?;
         let lock = File::create(own.join(LOCK))?;
         lock.lock()?;
-        let directories = Directories { prefix, own: own.clone() };
+        let has_links = fs::hard_link(own.join(WHOLE), own.join("link")).is_ok();
+        let directories = Directories { prefix, own: own.clone(), has_links };
         let journal = Self { directories, file, _lock: lock, _directory: directory, peers: HashMap::new() };
         let living = journal.directories.living_but(|_| false)?;
         let mut linked: HashSet<_> =
@@ -97,7 +100,12 @@ impl Journal {
         for other in living {
             for (from, to) in [(&own, &other), (&other, &own)] {
                 for (file, links) in [(ENTRIES, PEERS), (NOTICE, NOTICES)] {
-                    fs::hard_link(from.join(file), to.join(links).join(from.file_name().unwrap_or_default())).ok();
+                    let link = to.join(links).join(from.file_name().unwrap_or_default());
+                    // The other may have made it, or have ended.
+                    let is_excused =
+                        |it: &io::Error| matches!(it.kind(), io::ErrorKind::AlreadyExists | io::ErrorKind::NotFound);
+                    fs::hard_link(from.join(file), link)
+                        .or_else(|it| if has_links && !is_excused(&it) { Err(it) } else { Ok(()) })?;
                 }
             }
             let names = fs::read_dir(other.join(PEERS)).into_iter().flatten().flatten().map(|it| it.file_name());
@@ -137,7 +145,7 @@ impl Journal {
         self.directories.check_whole()?;
         let living = self
             .directories
-            .living_but(|_| false)?
+            .unlinked_but(|_| false)?
             .into_iter()
             .map(|it| (it.file_name().unwrap_or_default().to_owned(), it.join(ENTRIES)));
         let linked = fs::read_dir(self.directories.own.join(PEERS))?.flatten().map(|it| (it.file_name(), it.path()));
@@ -176,9 +184,14 @@ impl Directories {
     pub fn notices_but(&self, is_known: impl Fn(&OsStr) -> bool) -> io::Result<HashMap<OsString, PathBuf>> {
         let links = fs::read_dir(self.own.join(NOTICES))?.flatten().filter(|it| !is_known(&it.file_name()));
         let mut found: HashMap<_, _> = links.map(|it| (it.file_name(), it.path())).collect();
-        let unlinked = self.living_but(|name| is_known(name) || found.contains_key(name))?;
+        let unlinked = self.unlinked_but(|name| is_known(name) || found.contains_key(name))?;
         found.extend(unlinked.iter().filter_map(|it| Some((it.file_name()?.to_owned(), it.join(NOTICE)))));
         Ok(found)
+    }
+
+    /// It is asked at each call, and the temporary directory can have thousands of entries.
+    fn unlinked_but(&self, is_known: impl Fn(&OsStr) -> bool) -> io::Result<Vec<PathBuf>> {
+        if self.has_links { Ok(Vec::new()) } else { self.living_but(is_known) }
     }
 
     fn living_but(&self, is_known: impl Fn(&OsStr) -> bool) -> io::Result<Vec<PathBuf>> {
