@@ -1,1 +1,1 @@
-"""The benchmarks. docs/performance.md gives the method."""
+"""The benchmarks. README.md gives the method."""

@@ -1,4 +1,4 @@
-# The archives, and the check of the platforms that this machine cannot build for. docs/install.md describes both.
+# The archives, and the check of the platforms that this machine cannot build for. docs/install.md describes the first.
 
 DIST ?= dist
 # A Cargo profile.

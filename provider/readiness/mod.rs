@@ -1,4 +1,4 @@
-//! Whether an object is ready, as pure functions of what has been seen. `CONTRIBUTING.md` describes the model.
+//! Whether an object is ready, as pure functions of what has been seen. `docs/architecture.md` has the words.
 
 pub(crate) mod address;
 pub(crate) mod annotations;
