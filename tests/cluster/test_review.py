@@ -238,6 +238,13 @@ def test_an_identity_that_only_reads_is_told_what_it_could_not_check(sandbox, st
     assert "could not be tried" in found.message("unchecked", "web")
 
 
+def test_a_secret_in_use_that_leaves_is_found_by_an_identity_that_may_not_read_it(stack, limited):
+    declare(stack, secret(), using("api")).up()
+    limited.grant(["get", "list"], ["deployments", "statefulsets", "daemonsets", "cronjobs", "serviceaccounts"])
+    declare(stack, using("api")).env["KUBECONFIG"] = str(limited.kubeconfig)
+    assert review(stack, status=1).found(*GRAVE) == {("removed-object", "api")}
+
+
 def test_a_release_that_leaves_the_program_takes_a_secret_in_use(either, namespace):
     write_chart(either.directory / "shop", [secret(), using("own")])
     declare(either, using("api")).up()

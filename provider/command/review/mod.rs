@@ -9,7 +9,10 @@ use std::{
     process::ExitCode,
 };
 
-use clap::ValueEnum;
+use clap::{
+    ValueEnum,
+    builder::{PossibleValuesParser, TypedValueParser},
+};
 use preview::Printed;
 use providers::Providers;
 pub use providers::{SERVE, VARIABLE, stand_in};
@@ -45,7 +48,7 @@ pub struct Args {
     #[arg(long)]
     check_images: bool,
     /// Fail for a finding of this category, or of a worse one
-    #[arg(long, value_name = "CATEGORY", default_value = "outage")]
+    #[arg(long, value_name = "CATEGORY", default_value = "outage", value_parser = line())]
     fail_on: Line,
     /// Passed on to `pulumi preview`, such as --stack prod
     #[arg(last = true, value_name = "PULUMI ARGUMENTS", value_parser = preview::argument)]
@@ -59,33 +62,12 @@ enum Format {
     Json,
 }
 
-#[derive(Clone, Copy, ValueEnum)]
-enum Line {
-    Never,
-    Failure,
-    Loss,
-    Outage,
-    Warning,
-    Restart,
-    Run,
-    Revert,
-    Unchecked,
-}
+/// A category, or `never`.
+type Line = Option<Category>;
 
-impl Line {
-    fn category(self) -> Option<Category> {
-        Some(match self {
-            Self::Never => return None,
-            Self::Failure => Category::Failure,
-            Self::Loss => Category::Loss,
-            Self::Outage => Category::Outage,
-            Self::Warning => Category::Warning,
-            Self::Restart => Category::Restart,
-            Self::Run => Category::Run,
-            Self::Revert => Category::Revert,
-            Self::Unchecked => Category::Unchecked,
-        })
-    }
+fn line() -> impl TypedValueParser<Value = Line> {
+    let names = Category::value_variants().iter().filter_map(Category::to_possible_value);
+    PossibleValuesParser::new(["never".into()].into_iter().chain(names)).map(|it| Category::from_str(&it, false).ok())
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -114,7 +96,7 @@ enum Error {
 }
 
 pub async fn run(arguments: Args) -> ExitCode {
-    let mut report = Report { fails_on: arguments.fail_on.category(), ..Report::default() };
+    let mut report = Report { fails_on: arguments.fail_on, ..Report::default() };
     match review(&arguments, &mut report).await {
         Err(Error::Interrupted) => return 130.into(),
         Err(error) => report.error = Some(Shown::error(error, &Default::default()).into()),
