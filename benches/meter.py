@@ -25,8 +25,8 @@ class Figures:
 
 
 def median(runs: Sequence[Figures]) -> Figures:
-    """The run that took the median time."""
-    return sorted(runs, key=lambda it: it.wall or 0)[len(runs) // 2]
+    """The run that took the median time, or CPU time if it has no other."""
+    return sorted(runs, key=lambda it: it.wall or it.cpu or 0)[len(runs) // 2]
 
 
 def cpu_of_children(pid: int) -> float:

@@ -42,12 +42,12 @@ pub(super) fn forecasts(change: &Change, cluster: &PlannedCluster<'_>) -> Vec<Fo
             }
         }
         let is_known = !container["env"].is_string() && !contains_unknown(&container["envFrom"]);
-        found.extend(about(
-            workload,
-            Code::BadVariable,
-            "start",
-            variables::unfit(container, &values).filter(|_| is_known),
-        ));
+        let unfit = variables::unfit(container, &values).filter(|_| is_known).map(|finding| {
+            // The kubelet of 1.32 passes such a value on, and that of 1.34 does not.
+            let level = if finding.cause.ends_with(variables::NOT_TEXT) { Level::Warning } else { finding.level };
+            Finding { level, ..finding }
+        });
+        found.extend(about(workload, Code::BadVariable, "start", unfit));
         let faults = [as_root(declared, container), image(container), command(container)];
         found.extend(about(workload, Code::BadContainer, "start", faults.into_iter().flatten()));
     }

@@ -10,6 +10,8 @@ from harness import RpcFailure, background, eventually
 @pytest.mark.containers
 @pytest.mark.parametrize("name", CASES)
 def test_the_update_fails_as_the_preview_said(sandbox, name):
+    if name == "variable-bytes":
+        sandbox.cluster.require_version(34, "an older kubelet passes the value on")
     case = CASES[name]
     deployed, program = prepare(sandbox, case), case.program(False, sandbox.namespace)
     sandbox.deployer.forget_requests()

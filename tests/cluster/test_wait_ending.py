@@ -1,5 +1,6 @@
 """What every wait has in common: its deadline, deletion, missing rights, and the watch cache."""
 
+import json
 import time
 
 import pytest
@@ -78,7 +79,9 @@ def test_a_state_that_lasts_only_a_moment_is_not_skipped(plugin, api):
 def test_the_outputs_are_the_whole_object_as_last_seen(plugin, api):
     create = started(plugin.resource(flag()))
     live = api.patch("ConfigMap", "flag", {"data": {"state": "up"}})
-    assert create.result().outputs["metadata"] == live["metadata"]
+    outputs = create.result().outputs
+    assert [entry.pop("fieldsV1") for entry in live["metadata"]["managedFields"]] == json.loads(outputs["__fields"])
+    assert outputs["metadata"] == live["metadata"]
 
 
 def test_a_delete_waits_for_its_own_uid_and_not_for_a_successor(sandbox, limited, api):

@@ -19,7 +19,7 @@ use crate::{
 const MOST_BYTES: usize = 128 << 10;
 
 const NUL: &str = "holds a NUL byte";
-const NOT_TEXT: &str = "is not UTF-8";
+pub(crate) const NOT_TEXT: &str = "is not UTF-8";
 const TOO_LONG: &str = "is longer than 128 KiB";
 /// The kubelet reads variables only from `data`.
 const BINARY: &str = "is in binaryData";

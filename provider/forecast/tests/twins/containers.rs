@@ -87,8 +87,9 @@ fn a_value_that_cannot_be_a_variable() {
         ("stringData", &long, "is longer than 128 KiB"),
     ] {
         let login = |sound| core("Secret", "login", json!({field: {"A": either(sound, "YWJj", value)}}));
+        let mood = if flaw == "is not UTF-8" { "may" } else { "will" };
         let words =
-            format!(r#"will not start: variable "A" of container "main", from key "A" of Secret "login", {flaw}"#);
+            format!(r#"{mood} not start: variable "A" of container "main", from key "A" of Secret "login", {flaw}"#);
         twins(&words, |sound| program([login(sound), needing_login("Deployment")]));
         twins(&words, |sound| program([reading("secretKeyRef", "login", "A")]).beside([login(sound)]));
         twins(&words, |sound| {
