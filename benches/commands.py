@@ -14,15 +14,17 @@ SEED = 9001
 
 
 def at_size(bench: Bench, objects: int) -> Iterator[tuple[str, Figures]]:
+    """The engine starts the provider, which must find the charts in the project."""
     stack = bench.stack()
 
     def pulumi(step: str, verb: str, edition: int) -> tuple[str, Figures]:
         generate(bench.sandbox, stack, SEED, edition, objects, charts=objects // 30)
-        return f"{objects} mixed objects: {step}", bench.pulumi(stack, verb)
+        return f"{objects} mixed objects: {step}", timed(lambda: stack.start(verb, "--parallel=32").finish())
 
     def own(*words: str) -> None:
-        env = {name: value for name, value in stack.env.items() if name != "PULUMI_DEBUG_PROVIDERS"}
-        done = subprocess.run([bench.binary, *words], cwd=stack.directory, env=env, capture_output=True, text=True)
+        done = subprocess.run(
+            [bench.binary, *words], cwd=stack.directory, env=stack.env, capture_output=True, text=True
+        )
         # 1 is an answer too, such as that something is not ready.
         assert done.returncode in (0, 1, 3), done.stdout + done.stderr
 
