@@ -312,6 +312,9 @@ def test_a_namespace_delete_names_what_is_left_and_its_finalizers(sandbox, plugi
         next:  check the controller behind each finalizer; if it is gone for good, remove the finalizer: kubectl -n \
 shop edit configmap first
     """) in causes_on_cancel(resource, namespace, resource.delete, HOLD)
+    for name in ("first", "second"):
+        release(api, name)
+    eventually(lambda: api.get("Namespace", namespace) is None, "the advice to work")
 
 
 def test_a_conflict_names_the_field_its_owner_and_the_ways_out(plugin, api, namespace):

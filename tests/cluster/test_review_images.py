@@ -1,12 +1,10 @@
 """`review --check-images`, against a registry on loopback."""
 
-import json
-
 import pytest
 
 from charts import write_chart
 from cluster.broken import deployment, manifest
-from harness.registry import Registry
+from harness.registry import Registry, pull_secret
 from harness.review import review
 from harness.stand_ins import JsonHandler, Server
 
@@ -32,12 +30,6 @@ def registry():
         yield registry
 
 
-def pull_secret(name, host):
-    user, password = LOGIN.split(":")
-    data = {".dockerconfigjson": json.dumps({"auths": {host: {"username": user, "password": password}}})}
-    return manifest("v1", "Secret", name, type="kubernetes.io/dockerconfigjson", stringData=data)
-
-
 def test_only_a_clear_answer_fails_the_review(stack, api, registry):
     ours = api.get("Node", "node")["metadata"]["labels"]["kubernetes.io/arch"]
     for name, architectures in {"web:1": [ours], "web:both": [ours, "s390x"], "web:other": ["s390x"]}.items():
@@ -45,7 +37,7 @@ def test_only_a_clear_answer_fails_the_review(stack, api, registry):
     registry.upload("web:others", "s390x", "ppc64le")
     public, private, gateway = registry.host, registry.behind(LOGIN), Server(Gateway, None)
     registry.callback(gateway.close)
-    api.create(pull_secret("live", private))
+    api.create(pull_secret("live", private, LOGIN))
     pods = {
         "present": (f"{public}/web:1", {}),
         "index": (f"{public}/web:both", {}),
@@ -61,7 +53,7 @@ def test_only_a_clear_answer_fails_the_review(stack, api, registry):
     }
     objects = [deployment(name, {"image": image}, **pod) for name, (image, pod) in pods.items()]
     objects += [
-        pull_secret("new", private),
+        pull_secret("new", private, LOGIN),
         manifest("v1", "ServiceAccount", "puller", imagePullSecrets=[{"name": "live"}]),
     ]
     write_chart(stack.directory / "shop", deployment("released", {"image": f"{public}/web:3"}))

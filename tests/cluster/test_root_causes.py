@@ -1,8 +1,11 @@
 """Failures whose first symptom points away from their cause, and that take more than one manifest to bring about."""
 
+import io
 import json
 import re
 import secrets
+import shutil
+import tarfile
 
 import pytest
 
@@ -12,6 +15,7 @@ from cluster.broken import DATA, SERVE, claim, deployment, job, manifest, shell,
 from harness import RpcFailure, background, config_map, eventually, service
 from harness.manifests import PROBE
 from harness.paths import PROVIDER
+from harness.registry import Registry, pull_secret
 
 pytestmark = pytest.mark.containers
 
@@ -65,6 +69,27 @@ def test_a_static_volume_that_is_too_small(sandbox, plugin, namespace):
     resource.plugin = sandbox.plugin()
     resource.delete()
     assert follow(resource, sandbox, claim("data", storageClassName=namespace))["status"]["phase"] == "Bound"
+
+
+@pytest.mark.parametrize("named", [True, False], ids=["absent", "not named"])
+def test_a_private_image_starts_once_it_has_its_pull_secret(named, sandbox, cluster, plugin, api, namespace):
+    cluster.require_local("the node must reach the registry")
+    with tarfile.open(fileobj=(layer := io.BytesIO()), mode="w") as archive:
+        archive.add(shutil.which("busybox"), "sleep")
+    registry, login = sandbox.enter_context(Registry()), "ci:correct-horse"
+    architecture = api.get("Node", "node")["metadata"]["labels"]["kubernetes.io/arch"]
+    registry.upload("private:1", architecture, layer=layer.getvalue())
+    host = registry.behind(login)
+    main, secret = {"image": f"{host}/private:1", "command": ["/sleep", "600"]}, {"imagePullSecrets": [{"name": "key"}]}
+    advice = 'create image pull Secret "key"' if named else "the Pod's imagePullSecrets if it is private"
+    resource = plugin.resource(deployment("web", main, terminationGracePeriodSeconds=0, **(secret if named else {})))
+    creating = background(resource.create)
+    eventually(lambda: advice in sandbox.run(PROVIDER, "explain", "deploy/web").stdout)
+    plugin.cancel()
+    assert isinstance(creating.exception(), RpcFailure)
+    api.create(pull_secret("key", host, login))
+    mended = deployment("web", main, terminationGracePeriodSeconds=0, **secret)
+    assert follow(resource, sandbox, mended)["status"]["readyReplicas"] == 1
 
 
 def test_a_liveness_probe_that_fails_is_no_success_in_any_update(sandbox, plugin, api, namespace):
