@@ -117,8 +117,7 @@ impl StackState {
 
     /// Whether it is the state of the stack that this resource is in.
     pub fn is_of(&self, urn: &Urn) -> bool {
-        let of_stack = |other: &String| other.split("::").take(2).eq(urn.as_str().split("::").take(2));
-        self.dependencies.keys().next().is_some_and(of_stack)
+        self.dependencies.keys().next().is_some_and(|other| urn.shares_stack_with(other))
     }
 
     /// The resource whose delete would remove this very object.

@@ -23,6 +23,11 @@ impl Urn {
         self.text.trim_start_matches("urn:pulumi:").split("::").next().unwrap_or_default()
     }
 
+    /// Whether the URN `other` has the same stack and project.
+    pub fn shares_stack_with(&self, other: &str) -> bool {
+        self.text.split("::").take(2).eq(other.split("::").take(2))
+    }
+
     /// The resource's own type, without those of its parents.
     pub fn type_token(&self) -> &str {
         &self.type_token

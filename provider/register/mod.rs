@@ -219,8 +219,8 @@ impl Register {
         let mut contents = self.contents.lock();
         let own = contents.own.values().filter(|it| matches(it) && !it.is_of(deleter, true)).cloned().collect();
         // Containers that share a temporary directory can have engines on the same port.
-        let same_stack = |urn: &str| urn.split("::").take(2).eq(deleter.urn.as_str().split("::").take(2));
-        let counts = |it: &Declaration| matches(it) && !it.is_of(deleter, false) && same_stack(&it.urn);
+        let counts =
+            |it: &Declaration| matches(it) && !it.is_of(deleter, false) && deleter.urn.shares_stack_with(&it.urn);
         let read = contents.journal.as_mut().map(|journal| {
             let entries = journal.as_mut().map_err(|error| error.to_string())?.others().map_err(|it| it.to_string())?;
             Ok::<_, String>(entries.filter(|it| counts(&it.declaration)).cloned().collect())
