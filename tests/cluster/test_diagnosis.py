@@ -240,13 +240,15 @@ def test_a_service_names_the_ports_that_its_pods_have(plugin, api, namespace):
 
 
 @pytest.mark.containers
-def test_a_service_gives_the_cause_of_its_broken_pods(plugin, api, namespace):
+def test_a_service_gives_the_cause_of_its_broken_pods(sandbox, plugin, api, namespace):
     api.apply(deployment(**CRASH))
     wait_for_restart(api)
     assert lasting(plugin.create(service()), namespace, "warning") == text("""
         no selected Pod is ready: container "main" exits with code 3 (1 Pod) \
 (next: kubectl -n shop logs web-xxxxx -c main)
     """)
+    command = ["kubectl", "-n", namespace, "logs", api.list("Pod")[0]["metadata"]["name"], "-c", "main"]
+    eventually(lambda: "db:5432" in sandbox.run(*command).stdout, "the advice to work")
 
 
 def test_an_ingress_whose_controller_publishes_no_address(sandbox, plugin, api, namespace):
@@ -277,6 +279,7 @@ def test_wait_for_gives_the_expression_the_value_and_the_conditions(sandbox, plu
           cause: condition Synced is False: Denied: the account lacks a licence
           next:  kubectl -n shop describe widget.shop.example.com first
     """)
+    assert "the account lacks a licence" in sandbox.kubectl("describe", f"widget.{group}", "first")
 
 
 def held(sandbox, name, *finalizers):
