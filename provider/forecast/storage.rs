@@ -85,9 +85,11 @@ fn unbound(claim: &Object, user: &Object, cluster: &PlannedCluster<'_>) -> Optio
         return None;
     }
     volumes.retain(|it| class_of_claim(it).unwrap_or_default() == name.unwrap_or_default());
+    // Volumes without a class have nothing in common, so those of other claims say nothing about this one.
+    let has_class = name.is_some_and(|it| !it.is_empty());
     match volume::none_fits(claim, &volumes) {
         None if !volumes.is_empty() => None,
-        Some(misfit) if name.is_some() || volumes.iter().any(|it| it.at("/spec/claimRef").is_none()) => {
+        Some(misfit) if has_class || volumes.iter().any(|it| it.at("/spec/claimRef").is_none()) => {
             Some((absence, misfit))
         }
         _ => Some((absence, finding)),

@@ -248,13 +248,16 @@ fn claims_that_nothing_binds() {
         let set = mounting("StatefulSet", json!({"persistentVolumeClaim": {"claimName": "data"}}));
         program([either(sound, with_template(set.clone(), claim(Some("fast"), "1Gi")), set)]).beside([fast_class()])
     });
-    for class in ["", "manual"] {
-        twins("it names no StorageClass, and the cluster has no default", |sound| {
+    let no_default = "it names no StorageClass, and the cluster has no default";
+    for (words, named, class) in
+        [(no_default, None, ""), (no_default, None, "manual"), ("its storageClassName is empty", Some(""), "")]
+    {
+        twins(words, |sound| {
             let holder = json!({"namespace": "shop", "name": either(sound, "data", "other")});
             let spec = json!({
                 "capacity": {"storage": "1Gi"}, "accessModes": ["ReadWriteOnce"], "storageClassName": class, "claimRef": holder,
             });
-            program([core("PersistentVolume", "disk", json!({"spec": spec})), claim(None, "1Gi")])
+            program([core("PersistentVolume", "disk", json!({"spec": spec})), claim(named, "1Gi")])
         });
     }
 }
