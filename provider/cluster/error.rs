@@ -54,6 +54,12 @@ impl Error {
         self.says("field not declared in schema")
     }
 
+    /// An apply that removes the last entry of a map or a list makes it null or absent, which a CRD may not allow.
+    pub fn may_be_for_emptying(&self) -> bool {
+        let signs = [r#"must be of type object: "null""#, r#"must be of type array: "null""#, "Required value"];
+        self.is_invalid() && signs.iter().any(|sign| self.says(sign))
+    }
+
     pub fn is_not_found(&self) -> bool {
         self.code() == Some(404)
     }

@@ -8,8 +8,9 @@ use super::{operation::Operation, refusal};
 use crate::{
     cluster::{Cluster, Error, Patch, WriteOptions, Written},
     fields::merge,
+    kinds::api_types::is_built_in,
     object::{Object, ObjectRef, annotation::REMOVE_DRIFT},
-    ownership,
+    ownership::{self, CREATOR},
     plan::{
         edit::{Edit, Editor},
         ignore::keep_live_values,
@@ -92,8 +93,16 @@ impl Applier<'_> {
         self.operation.writer(self.cluster).require_own(self.target, takeover).map_err(ApplyError::TakenOver)?;
         Ok(match (is_whole, is_server_side) {
             (true, _) => self.whole(&live).await?,
-            (false, true) => self.server_side(&live, None).await?,
-            (false, false) => self.client_side(&live).await?,
+            (false, true) => match self.server_side(&live, None).await {
+                // The server looks for conflicts first. The next apply takes the fields back from the creator.
+                Err(error)
+                    if error.may_be_for_emptying() && !is_built_in(&self.target.gvk) && !self.operation.is_patch =>
+                {
+                    self.client_side(&live, CREATOR).await?
+                }
+                result => result?,
+            },
+            (false, false) => self.client_side(&live, &self.operation.manager).await?,
         })
     }
 
@@ -190,8 +199,10 @@ impl Applier<'_> {
         };
         match result {
             // A field that is to go is still there, and may clash with what replaces it.
-            Err(error) if error.is_invalid() && would_migrate => self.client_side(live).await,
-            Ok(_) if would_migrate && !migration.discarded.is_empty() => self.client_side(live).await,
+            Err(error) if error.is_invalid() && would_migrate => self.client_side(live, migration.manager).await,
+            Ok(_) if would_migrate && !migration.discarded.is_empty() => {
+                self.client_side(live, migration.manager).await
+            }
             Ok(mut written) => {
                 if would_migrate {
                     merge::remove_dropped(
@@ -240,10 +251,10 @@ impl Applier<'_> {
         (sent, merge::merged(&old, &new, &unrecorded::undone(self.old, &new, live), &discarded))
     }
 
-    async fn client_side(&self, live: &Object) -> Result<Attempt, Error> {
+    async fn client_side(&self, live: &Object, manager: &str) -> Result<Attempt, Error> {
         let (sent, merged) = self.merged(live);
-        let patch = merge::patch(live, &merged);
-        optimistic(self.cluster.patch(self.target, Patch::Merge, &patch, &self.operation.options()).await, sent)
+        let options = WriteOptions { manager: Some(manager.to_owned()), ..self.operation.options() };
+        optimistic(self.cluster.patch(self.target, Patch::Merge, &merge::patch(live, &merged), &options).await, sent)
     }
 
     /// The merged object has the `resourceVersion` of the live one.

@@ -3,6 +3,7 @@
 import pytest
 
 from harness import RpcFailure, config_map, deployment, eventually, service
+from harness.manifests import definition, of_kind
 
 BOTH_MODES = pytest.mark.parametrize("server_side", [True, False], ids=["server-side", "client-side"])
 
@@ -72,6 +73,31 @@ def test_one_member_of_a_union_can_replace_another_from_the_first_preview_on(san
     for outputs in (resource.preview(changed), resource.update(changed).outputs):
         assert outputs["spec"]["strategy"] == {"type": "Recreate"}
         assert "httpGet" not in outputs["spec"]["template"]["spec"]["containers"][0]["readinessProbe"]
+
+
+@pytest.mark.parametrize("manager", [{}, {"pulumi.com/patchFieldManager": "own"}], ids=["default", "named"])
+def test_a_map_or_a_list_of_a_custom_resource_can_be_emptied(sandbox, plugin, api, manager):
+    def of(**properties):
+        return {"type": "object", "properties": properties}
+
+    number = {"type": "integer"}
+    ports = {"type": "array", "items": of(port=number) | {"required": ["port"]}}
+    ports |= {"x-kubernetes-list-type": "map", "x-kubernetes-list-map-keys": ["port"]}
+    schema = of(spec=of(size=number, limits=of(cpu=number), ports=ports) | {"required": ["limits", "ports"]})
+    group = f"{sandbox.namespace}.test"
+    sandbox.own(definition(group, schema=schema))
+    eventually(lambda: api.serves(f"{group}/v1/Widget"))
+
+    def widget(**spec):
+        return annotated(of_kind(f"{group}/v1/Widget", "widget", spec=spec), manager)
+
+    full = widget(size=1, limits={"cpu": 1}, ports=[{"port": 80}])
+    resource = plugin.create(full)
+    for emptied in (widget(size=2, limits={}, ports=[{"port": 80}]), widget(limits={"cpu": 1}, ports=[])):
+        assert resource.preview(emptied)["spec"] == emptied["spec"]
+        assert resource.update(emptied).outputs["spec"] == emptied["spec"]
+        assert resource.refresh().diff(emptied)["changes"] == "DIFF_NONE"
+        assert resource.update(full).outputs["spec"] == full["spec"]
 
 
 def test_a_rejected_update_names_the_field_and_leaves_the_state_as_it_was(plugin):
