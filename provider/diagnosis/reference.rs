@@ -99,11 +99,6 @@ pub(super) fn mind_hook(goal: &Goal, subject: &Object, finding: &mut Finding) {
     let Some(needed) = pod_needs::required(template::spec(subject)).into_iter().find(is_missed) else { return };
     if goal.precedes.contains(&needed.target(subject.namespace())) {
         *finding = after_hook(&needed);
-        if !events.contains("pre-upgrade") && events.contains("pre-install") {
-            *finding = finding
-                .clone()
-                .next(format!("{BEFORE_HOOK}; then replace the Release, since an upgrade skips this hook"));
-        }
     } else if let Some(next) = finding.next.as_mut().filter(|_| goal.precedes.is_empty()) {
         *next = format!("if its chart has it, {BEFORE_HOOK}; otherwise {next}");
     }

@@ -34,9 +34,7 @@ impl<'a> Next<'a> {
         chart: Chart,
     ) -> Result<Self, Error> {
         chart.require_current_dependencies()?;
-        // Only an install runs the install hooks, which a killed one may not have come to.
-        let is_install = history.latest().is_none()
-            || history.killed().is_some() && history.last_good().is_none()
+        let is_install = history.needs_install()
             || state.is_empty()
                 && spec.inputs.flag("replace")
                 && history.latest().is_some_and(|it| it.status == "failed");
@@ -102,9 +100,21 @@ impl<'a> Next<'a> {
         self.template(&self.all_values()).may_look_up()
     }
 
-    /// The hook events before and after the objects, unless hooks are off.
+    /// Whether it is an upgrade that ends as an install does. Helm cannot be made to do that.
+    pub fn completes_install(&self) -> bool {
+        let has_hooks = !self.spec.options(self.storage.provider, Some(Action::Install), None).no_hooks;
+        self.history.needs_post_install() && has_hooks && !self.storage.is_in_database()
+    }
+
+    /// The hook events before and after the objects.
+    pub fn events_of(&self, action: Action) -> [String; 2] {
+        let ([before, after], [_, post_install]) = (action.events(), Action::Install.events());
+        [before, if self.completes_install() { post_install } else { after }]
+    }
+
+    /// Its own, unless hooks are off.
     pub fn events(&self) -> Vec<String> {
-        self.action.events().into_iter().filter(|_| !self.options.no_hooks).collect()
+        self.events_of(self.action).into_iter().filter(|_| !self.options.no_hooks).collect()
     }
 
     pub fn all_values(&self) -> Value {

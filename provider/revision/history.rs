@@ -1,6 +1,9 @@
 //! Which revisions of a release count for the next one.
 
-use super::record::{self, Record};
+use super::{
+    hook::Hook,
+    record::{self, Record},
+};
 use crate::object::{Object, ObjectRef};
 
 /// The description of a revision that was taken up before it was deployed.
@@ -76,6 +79,23 @@ impl History {
     /// The same, or if that run was cancelled. Either way its hooks were left as they were.
     pub fn cut_short(&self) -> Option<&Record> {
         self.killed().or(self.latest().filter(|it| it.status == "failed" && it.description.ends_with(CANCELLED)))
+    }
+
+    /// The newest revision, if none has succeeded.
+    pub fn failed_install(&self) -> Option<&Record> {
+        self.latest().filter(|_| self.last_good().is_none())
+    }
+
+    /// Whether there was no install, or it was killed or has not got past its first hooks, which an upgrade would skip.
+    pub fn needs_install(&self) -> bool {
+        self.last_good().is_none() && (self.killed().is_some() || self.base.iter().all(Record::has_written_nothing))
+    }
+
+    /// Whether an install has failed later, and has a hook to come that an upgrade would not run. To install again
+    /// could give new passwords to objects that are in use.
+    pub fn needs_post_install(&self) -> bool {
+        let is_due = |hook: &Hook| hook.runs_on("post-install") && !hook.runs_on("post-upgrade");
+        self.failed_install().is_some_and(|it| it.hooks.iter().any(is_due))
     }
 
     pub fn next_revision(&self) -> u64 {

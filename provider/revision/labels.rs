@@ -69,6 +69,8 @@ impl Labels {
             .for_each(|(key, it)| labels[key] = it.into());
         match action {
             Action::Rollback => return labels,
+            // An install that is tried again stays the one that the state has.
+            Action::Install if labels.get(INSTALL).is_some() => {}
             Action::Install => labels[INSTALL] = json!(attempt),
             Action::Upgrade if is_create => labels[INSTALL] = json!(format!("{ADOPTED}{attempt}")),
             Action::Upgrade => {}

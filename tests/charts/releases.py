@@ -5,11 +5,12 @@ import gzip
 import json
 from typing import Any
 
-from harness import Api, Resource, Sandbox
+from harness import Api, Resource, Sandbox, config_map, deployment
 from harness.paths import Variables
 from harness.values import Json
 
 RELEASE = "kubernetes:helm.sh/v3:Release"
+SETTINGS = config_map(mode="{{ .Values.mode | default `none` }}")
 
 
 def inputs(**given: Any) -> Json:
@@ -49,3 +50,14 @@ def said(resource: Resource) -> str:
 
 def is_due(resource: Resource, program: Json | None = None) -> bool:
     return bool(resource.diff(program)["changes"] == "DIFF_SOME")
+
+
+def unschedulable() -> Json:
+    manifest = deployment()
+    manifest["spec"]["template"]["spec"]["nodeSelector"] = {"no": "such"}
+    return manifest
+
+
+def mode(api: Api) -> str:
+    """The value in the live object of `SETTINGS`."""
+    return str(api.get("ConfigMap", "settings")["data"]["mode"])

@@ -5,13 +5,12 @@ import json
 import pytest
 
 from charts import BOTH_HELMS, RELEASE, asset, hook, job, write_chart, write_files
-from charts.releases import inputs, release, run_helm, said
+from charts.releases import SETTINGS, inputs, release, run_helm, said
 from harness import RpcFailure, background, config_map, deployment, is_secret, reveal, secret
 from harness.manifests import definition
 from harness.plugin import CheckFailed
 from harness.values import exposed
 
-SETTINGS = config_map(mode="{{ .Values.mode | default `none` }}")
 WORKER = deployment("worker", "{{ .Values.image }}")
 GOOD, BAD = {"image": "localhost/web:1"}, {"image": "localhost/missing:1"}
 INVALID = {"image": "localhost/UPPER:1"}
@@ -158,6 +157,37 @@ def test_a_failed_hook_is_diagnosed(sandbox, api, chart, helm):
     assert "migrate" in failure.text and "code 3" in failure.text and "worker" not in failure.text
     assert "no such table" in said(shop) and "no such table" not in failure.text
     assert api.get("Deployment", "worker") is None
+
+
+@pytest.mark.parametrize("failing", ["pre-install", "objects", "post-install"])
+def test_the_update_after_a_failed_install_runs_the_install_hooks_that_are_left(sandbox, api, chart, failing):
+    def write(edition, is_mended=True):
+        stuck = job("stuck")
+        stuck["spec"]["suspend"] = True
+        if failing == "objects":
+            fault = config_map("mended" if is_mended else "Invalid")
+        else:
+            # Helm would leave it behind, and stumble over it.
+            fault = hook(config_map("stuck") if is_mended else stuck, failing, -1, "hook-succeeded")
+        seeds = [hook(config_map(it, edition=edition), it) for it in ("pre-install", "post-install")]
+        write_chart(chart, [SETTINGS, fault, *seeds])
+
+    def editions():
+        return [api.get("ConfigMap", it)["data"]["edition"] for it in ("pre-install", "post-install")]
+
+    write("first", is_mended=False)
+    shop = release(sandbox, timeout=1)
+    assert failure_of(shop.create).partial and not api.get("ConfigMap", "post-install")
+    assert "exists" not in failure_of(shop.update).text
+    write("second")
+    shop.preview(inputs())
+    assert "post-install: ConfigMap" in said(shop)
+    assert status(shop.update(inputs())) == ("deployed", 3)
+    # What a hook has made for the objects, such as a password, is not made anew once they are written.
+    made = ["second" if failing == "pre-install" else "first", "second"]
+    assert editions() == made
+    write("third")
+    assert status(shop.update(inputs())) == ("deployed", 4) and editions() == made
 
 
 @pytest.mark.containers

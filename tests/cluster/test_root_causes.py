@@ -188,9 +188,8 @@ def test_a_hook_that_lacks_its_chart_s_account_gets_the_advice_of_the_preview(sa
     assert failure_of(shop, namespace).splitlines()[-2:] == [
         '  cause: ServiceAccount "shop" does not exist until this hook is done, and the Pod needs it',
         "  next:  make that object a hook too, of a lower weight, or run this one after the release's objects are "
-        "written; then replace the Release, since an upgrade skips this hook",
+        "written",
     ]
-    shop.delete()
     write_chart(sandbox.directory / "chart", [hook(account, "pre-install", weight=-1), hook(migration, "pre-install")])
     assert follow(shop, sandbox)["status"]["status"] == "deployed"
     assert sandbox.api.get("Job", "migrate")["status"]["succeeded"] == 1

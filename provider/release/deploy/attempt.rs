@@ -42,7 +42,7 @@ impl<'a> Attempt<'a> {
         if *action == Action::Install && options.create_namespace {
             self.create_namespace().await?;
         }
-        let earlier = history.latest().filter(|_| *action == Action::Upgrade);
+        let earlier = history.latest().filter(|_| *action == Action::Upgrade || !old_state.is_empty());
         let labels = storage.labels.of_revision(record.revision, *action, old_state.is_empty(), earlier);
         let leased = self.begin(&mut record, labels).await?;
         call.wrote(storage.id.clone(), &self.request.state(&record, inputs, crds));
@@ -166,9 +166,11 @@ impl<'a> Attempt<'a> {
         record: &mut Record,
         changes: &mut Changes,
     ) -> Result<(), Error> {
-        let (storage, options, [before, after]) = (self.request.storage, &self.next.options, action.events());
-        if let Some(cut_short) = history.cut_short() {
-            hooks::clear(storage, cut_short, options.timeout).await?;
+        let (storage, options, [before, after]) =
+            (self.request.storage, &self.next.options, self.next.events_of(action));
+        let is_retry = action == Action::Install || self.next.completes_install();
+        if let Some(unfinished) = history.cut_short().or(history.failed_install().filter(|_| is_retry)) {
+            hooks::clear(storage, unfinished, options.timeout).await?;
         }
         if hooks::run(storage, record, &before, options).await? {
             changes.forget_copies();
