@@ -170,7 +170,7 @@ fn immutability_advice(operation: &Operation<'_>, object: &ObjectRef, error: &Er
         Some(held) => {
             let kind = &object.gvk.kind;
             format!(
-                "this {kind} holds {held}, so it is not replaced unasked. Undo the change, or, to lose what it holds,"
+                "this {kind} can hold {held}, so it is not replaced unasked. Undo the change, or, to lose what it holds,"
             )
         }
         None => "this cannot change in place. Undo the change, or".to_owned(),

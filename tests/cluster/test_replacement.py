@@ -45,7 +45,9 @@ def test_a_kind_that_holds_data_is_not_replaced_and_the_refusal_is_explained(plu
     resource, block = plugin.create(claim), changed(claim, "spec.volumeMode", "Block")
     assert "replaces" not in resource.diff(block)
     for attempt in (resource.preview, resource.update):
-        with pytest.raises(RpcFailure, match="(?s)immutable.*holds data, so it is not replaced unasked.*up --replace"):
+        with pytest.raises(
+            RpcFailure, match="(?s)immutable.*can hold data, so it is not replaced unasked.*up --replace"
+        ):
             attempt(block)
 
 
@@ -99,7 +101,7 @@ def test_a_load_balancer_is_not_replaced_unasked(plugin, api, path, value):
     resource, edited = plugin.create(balancer), changed(balancer, path, value)
     assert "replaces" not in resource.diff(edited)
     for attempt in (resource.preview, resource.update):
-        with pytest.raises(RpcFailure, match="(?s)holds an address, so it is not replaced unasked.*up --replace"):
+        with pytest.raises(RpcFailure, match="(?s)can hold an address, so it is not replaced unasked.*up --replace"):
             attempt(edited)
 
 
