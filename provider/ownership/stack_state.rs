@@ -147,11 +147,6 @@ impl StackState {
         self.named(object.clone()).iter().any(|it| reaches(&self.sources, &it.urn, source.as_str()))
     }
 
-    /// Directly or not, and also by `dependsOn`.
-    pub fn depends_on(&self, resource: &str, dependency: &str) -> bool {
-        reaches(&self.dependencies, resource, dependency)
-    }
-
     /// Whether it is certain that the running operation of `resource` was not held back for `other`. A component's
     /// dependencies count for its children, and to depend on a component is to depend on them.
     pub fn is_independent(&self, resource: &str, other: &str) -> bool {
@@ -242,7 +237,6 @@ mod tests {
         };
         let names = ["direct", "through-web", "ordered", "through-chart", "child", "absent"];
         assert_eq!(Vec::from_iter(names.into_iter().filter(goes)), ["direct", "through-web"]);
-        assert!(state.depends_on(&urn(job, "ordered"), &config) && !state.depends_on(&config, &urn(job, "ordered")));
     }
 
     #[test]

@@ -13,13 +13,12 @@ const PATIENCE: Duration = Duration::from_secs(60);
 impl Provider {
     /// As it was when this process first asked. `None` if it cannot be read. Its secrets stay encrypted.
     pub async fn stack_state(&self, call: &Call) -> Option<&StackState> {
-        let read = async || time::timeout(PATIENCE, export(call)).await.ok().flatten();
-        call.cancel.run_until_cancelled(Box::pin(self.stack_state.get_or_init(read))).await?.as_ref()
+        call.cancel.run_until_cancelled(Box::pin(self.stack_state.get_or_init(|| read(call)))).await?.as_ref()
     }
 
     /// The same as it is now, with the operations that are under way.
     pub async fn current_stack_state(&self, call: &Call) -> Option<StackState> {
-        call.cancel.run_until_cancelled(Box::pin(time::timeout(PATIENCE, export(call)))).await?.ok()?
+        call.cancel.run_until_cancelled(Box::pin(read(call))).await?
     }
 }
 
@@ -27,6 +26,10 @@ impl preview::Stack for Provider {
     fn has<'a>(&'a self, call: &'a Call, object: &'a ObjectRef) -> BoxFuture<'a, bool> {
         Box::pin(async { self.stack_state(call).await.is_some_and(|it| it.gives(object, &call.urn)) })
     }
+}
+
+async fn read(call: &Call) -> Option<StackState> {
+    time::timeout(PATIENCE, export(call)).await.ok()?
 }
 
 /// A URN does not say which organization the stack is in. If it is not the default one, the stack is likely selected.

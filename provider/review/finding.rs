@@ -42,6 +42,7 @@ impl Category {
 
 /// The findings that are not the forecast of a check.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[cfg_attr(test, derive(clap::ValueEnum))]
 pub enum Kind {
     PreviewFailed,
     NameTaken,
@@ -140,34 +141,19 @@ impl From<&Forecast> for Finding {
 
 #[cfg(test)]
 mod tests {
-    use super::{Kind::*, *};
+    use super::*;
 
     #[test]
     fn a_message_keeps_its_form() {
         let text = "Namespace a is not deleted:\n    Secret a/b\n  next:  move it\n         or accept the loss";
-        let finding = Finding::new(DeleteRefused, None, text);
+        let finding = Finding::new(Kind::DeleteRefused, None, text);
         assert_eq!((finding.next.as_deref(), &*finding.text()), (Some("move it\nor accept the loss"), text));
         assert!(finding.is_named_by("job, delete-refused") && !finding.is_named_by("delete"));
     }
 
     #[test]
     fn the_manual_has_every_code() {
-        let kinds = [
-            PreviewFailed,
-            WrongCluster,
-            TakenOver,
-            DeleteRefused,
-            GrowthRefused,
-            DataLoss,
-            DeletedFirst,
-            Warning,
-            NewTemplate,
-            NewData,
-            Replaced,
-            Job,
-            Hook,
-            HandEdit,
-        ];
+        let kinds = <Kind as clap::ValueEnum>::value_variants();
         let codes = kinds.iter().map(|it| it.describe().1).chain(forecast::Code::ALL.iter().map(|it| it.name()));
         let manual = [include_str!("../../docs/review.md"), include_str!("../../docs/preview.md")].concat();
         assert_eq!(Vec::from_iter(codes.filter(|code| !manual.contains(&format!("`{code}`")))), [""; 0]);
