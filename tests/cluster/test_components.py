@@ -5,7 +5,7 @@ import pytest
 from charts import HELMS, hook, job, write_chart, write_files
 from harness import config_map, deployment, eventually, service
 from harness.manifests import definition
-from harness.public_sets import MANIFESTS, SETS, forbid_pods
+from harness.public_sets import SETS, declare_set, forbid_pods, needs_public_sets
 
 PROGRAM = """
 values = {"mode": mode, "password": pulumi.Output.secret("correct-horse")}
@@ -168,14 +168,13 @@ def test_a_release_is_imported_and_survives_ctrl_c(sandbox, stack):
 
 @pytest.mark.slow
 @pytest.mark.disruptive
-@pytest.mark.skipif(not MANIFESTS.is_dir(), reason=f"the public manifests are not in {MANIFESTS}; set TEST_MANIFESTS")
+@needs_public_sets
 @pytest.mark.parametrize("name", SETS)
 def test_a_public_set_goes_up_shows_no_diff_and_is_destroyed(sandbox, stack, name):
     forbid_pods(sandbox)
-    files = sorted(str(file) for file in (MANIFESTS / name).rglob("*.yaml"))
     # Writing megabytes of CRDs after every step would take the engine minutes.
     stack.env |= {"PULUMI_EXPERIMENTAL": "true", "PULUMI_SKIP_CHECKPOINTS": "true"}
-    stack.program("k8s.yaml.v2.ConfigGroup('set', files=files, skip_await=True)", files=files)
+    declare_set(stack, name, skip_await=True)
     stack.up()
     children = [it["outputs"] for it in stack.state() if "ConfigGroup$" in it["urn"]]
     assert len(children) == SETS[name]

@@ -9,7 +9,7 @@ import pytest
 from harness import GO_PROVIDER, PROVIDER, Sandbox, background
 from harness.generated import generate
 from harness.paths import CURRENT_PULUMI
-from harness.public_sets import MANIFESTS, SETS, forbid_pods
+from harness.public_sets import SETS, declare_set, forbid_pods, needs_public_sets
 from harness.switch import Difference, Switch
 from harness.takeover import RECORDINGS, read_lines
 
@@ -153,13 +153,12 @@ def test_a_recorded_program(sandbox, scenario, first):
 
 @both_ways
 @pytest.mark.disruptive
-@pytest.mark.skipif(not MANIFESTS.is_dir(), reason=f"the public manifests are not in {MANIFESTS}; set TEST_MANIFESTS")
+@needs_public_sets
 @pytest.mark.parametrize("name", SETS)
 def test_a_public_set(sandbox, name, first):
     forbid_pods(sandbox)
     switch = Switch(sandbox, first)
-    files = sorted(str(file) for file in (MANIFESTS / name).rglob("*.yaml"))
-    switch.stack.program("k8s.yaml.v2.ConfigGroup('set', files=files, skip_await=True)", files=files)
+    declare_set(switch.stack, name, skip_await=True)
     switch.deploy()
     switch.take_over()
     switch.destroy()

@@ -8,7 +8,7 @@ from cluster.doomed import HTTP, LOGIN, NEEDY, new_namespace, sized
 from cluster.previewing import deploy, preview
 from harness import RpcFailure, config_map, service
 from harness.paths import CURRENT_PULUMI
-from harness.public_sets import MANIFESTS
+from harness.public_sets import MANIFESTS, needs_public_sets
 
 RBAC = "rbac.authorization.k8s.io/v1"
 ABSENT = 'web may not start: Secret "login" does not exist'
@@ -162,7 +162,7 @@ Loader.add_constructor("tag:yaml.org,2002:value", Loader.construct_yaml_str)
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not MANIFESTS.is_dir(), reason=f"the public manifests are not in {MANIFESTS}; set TEST_MANIFESTS")
+@needs_public_sets
 @pytest.mark.parametrize(
     ("name", "home"), [("argo-cd", "argocd"), ("ingress-nginx", "ingress-nginx"), ("kube-prometheus", "monitoring")]
 )

@@ -13,7 +13,7 @@ from harness import RpcFailure, background, config_map, service
 from harness.generated import generate
 from harness.manifests import PROBE
 from harness.paths import CURRENT_PULUMI
-from harness.public_sets import MANIFESTS, SETS
+from harness.public_sets import SETS, declare_set, needs_public_sets
 from harness.webhook import Denial, mutate
 
 
@@ -240,8 +240,7 @@ def test_a_generated_program_gets_no_false_warning(sandbox, current, seed):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not MANIFESTS.is_dir(), reason=f"the public manifests are not in {MANIFESTS}; set TEST_MANIFESTS")
+@needs_public_sets
 @pytest.mark.parametrize("name", SETS)
 def test_a_public_set_gets_no_warning(current, name):
-    files = sorted(str(file) for file in (MANIFESTS / name).rglob("*.yaml"))
-    assert forecasts(current.program("k8s.yaml.v2.ConfigGroup('set', files=files)", files=files)) == []
+    assert forecasts(declare_set(current, name)) == []

@@ -2,21 +2,31 @@
 
 import base64
 import json
-import subprocess
-import tempfile
 import time
 
 import pytest
 
 from charts import BOTH_HELMS, HELMS, RELEASE, FileServer, hook, job, write_chart, write_files
-from charts.releases import decoded, encoded, history, inputs, is_due, records, release, run_helm, said
+from charts.releases import (
+    SETTINGS,
+    decoded,
+    encoded,
+    history,
+    inputs,
+    is_due,
+    mode,
+    records,
+    release,
+    run_helm,
+    said,
+    unschedulable,
+)
 from harness import RpcFailure, background, config_map, deployment, eventually, service
 from harness.manifests import definition, of_kind
-from harness.paths import CURRENT_PULUMI, ROOT, TOOLS
+from harness.paths import CURRENT_PULUMI
 from harness.plugin import urn
 from harness.relay import refuse
 
-SETTINGS = config_map(mode="{{ .Values.mode | default `none` }}")
 HEADLESS = "kind: Service\nmetadata: {name: web}\nspec: {ports: [{port: 80}]}\n"
 KEEP = {"helm.sh/resource-policy": "keep"}
 HOLD = {"metadata": {"finalizers": ["example.com/hold"]}}
@@ -41,16 +51,6 @@ def script(sandbox, name, text):
 
 def annotated(manifest, annotations):
     return manifest | {"metadata": manifest["metadata"] | {"annotations": annotations}}
-
-
-def unschedulable():
-    manifest = deployment()
-    manifest["spec"]["template"]["spec"]["nodeSelector"] = {"no": "such"}
-    return manifest
-
-
-def mode(api):
-    return api.get("ConfigMap", "settings")["data"]["mode"]
 
 
 def writes(sandbox):
@@ -551,79 +551,3 @@ def test_hooks_that_have_succeeded_go_when_a_later_one_fails(sandbox, api, chart
     with pytest.raises(RpcFailure, match="a pre-install hook timed out after 1s"):
         release(sandbox, timeout=1).create()
     assert not api.get("ConfigMap", "early") and api.get("Job", "late")
-
-
-@pytest.fixture
-def postgres(sandbox):
-    """It refuses to run as root, so it gets another number in a user namespace of its own."""
-    programs, data = TOOLS / "postgres/bin", sandbox.directory / "database"
-    stranger = ["unshare", "--user", "--map-user=1000", "--map-group=1000"]
-    subprocess.run(
-        [*stranger, programs / "initdb", "-D", data, "-U", "helm", "--no-sync"], check=True, capture_output=True
-    )
-    # A socket's path is short, and a port could be taken.
-    sockets = sandbox.enter_context(tempfile.TemporaryDirectory())
-    options = ["-D", data, "-k", sockets, "-c", "listen_addresses=", "-c", "fsync=off"]
-    server = sandbox.enter_context(
-        subprocess.Popen([*stranger, programs / "postgres", *options], stderr=subprocess.DEVNULL)
-    )
-    sandbox.callback(server.terminate)
-    eventually(lambda: sandbox.run(programs / "pg_isready", "-h", sockets).returncode == 0, "PostgreSQL")
-    return f"host={sockets} user=helm dbname=postgres sslmode=disable"
-
-
-@pytest.mark.slow
-@BOTH_HELMS
-def test_the_sql_driver_is_left_to_helm(sandbox, api, chart, postgres, helm):
-    env = helm | {"PULUMI_K8S_HELM_DRIVER": "sql", "HELM_DRIVER_SQL_CONNECTION_STRING": postgres}
-    write_chart(chart, [SETTINGS, config_map("dropped"), hook(config_map("hook"), "post-upgrade")])
-    shop = release(sandbox, env, values={"mode": "one"}).create()
-    assert mode(api) == "one" and not records(api) and not is_due(shop.refresh())
-    assert shop.outputs["resourceNames"] == {"ConfigMap/v1": ["dropped", "settings"]}
-
-    write_chart(chart, [SETTINGS, unschedulable()])
-    with pytest.raises(RpcFailure):
-        shop.update(inputs(values={"mode": "bad"}, atomic=True, timeout=2))
-    assert mode(api) == "one" and is_due(shop)
-
-    write_chart(chart, SETTINGS)
-    api.patch("ConfigMap", "dropped", {"metadata": {"annotations": {"meta.helm.sh/release-name": "other"}}})
-    with pytest.raises(RpcFailure, match="Helm would delete ConfigMap .*dropped"):
-        shop.update(inputs(values={"mode": "two"}))
-    api.delete("ConfigMap", "dropped")
-    shop.preview(inputs(values={"mode": "two"}))
-    assert "~ data.mode: one => two" in said(shop)
-    assert not is_due(shop.update(inputs(values={"mode": "two"}))) and mode(api) == "two"
-
-    run_helm(sandbox, "rollback", "shop", "1", env=env | {"HELM_DRIVER": "sql"})
-    assert is_due(shop)
-    shop.delete()
-    assert not api.get("ConfigMap", "settings")
-    assert json.loads(run_helm(sandbox, "list", "--output=json", env=env | {"HELM_DRIVER": "sql"})) == []
-
-
-@pytest.mark.slow
-@pytest.mark.disruptive
-def test_the_chart_of_cert_manager_is_installed_upgraded_and_uninstalled(sandbox, api, stack):
-    """No image of it can be pulled here, so it runs no Pod. Its CRDs and webhooks concern the whole cluster."""
-    module = ["go", "list", "-m", "-f", "{{.Dir}}", "github.com/cert-manager/cert-manager"]
-    deploy = subprocess.run(module, cwd=ROOT / "tests/cert-manager", check=True, capture_output=True, text=True).stdout
-    deploy = ROOT.joinpath(deploy.strip(), "deploy")
-    source = deploy / "charts/cert-manager"
-    files = {str(it.relative_to(source)): it.read_text() for it in source.rglob("*") if it.is_file()}
-    files |= {f"templates/{it.name}": it.read_text() for it in (deploy / "crds").glob("*.yaml")}
-    write_files(stack.directory / "chart", files | {"Chart.yaml": files["Chart.template.yaml"]})
-
-    def deployed(level):
-        values = {"crds": {"enabled": True, "keep": False}, "startupapicheck": {"enabled": False}, "replicaCount": 0}
-        values |= {"global": {"logLevel": level, "leaderElection": {"namespace": sandbox.namespace}}}
-        values |= {part: {"replicaCount": 0} for part in ("webhook", "cainjector")}
-        stack.program('k8s.helm.v3.Release("shop", name="shop", chart="./chart", values=values)', values=values).up()
-        stack.up("--refresh", "--expect-no-changes")
-        return api.get("Deployment", "shop-cert-manager")["spec"]["template"]["spec"]["containers"][0]["args"]
-
-    assert "--v=2" in deployed(2) and api.get("CustomResourceDefinition", "issuers.cert-manager.io")
-    assert "--v=4" in deployed(4) and history(api) == ["superseded", "deployed"]
-    stack.destroy()
-    assert not api.get("CustomResourceDefinition", "issuers.cert-manager.io") and not api.list("Deployment")
-    assert not api.list("ClusterRole", labels="app.kubernetes.io/instance=shop") and not records(api)

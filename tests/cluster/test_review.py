@@ -18,7 +18,7 @@ from harness.generated import generate
 from harness.manifests import definition
 from harness.paths import CURRENT_PULUMI, OLDEST_PULUMI, ROOT
 from harness.processes import descendants
-from harness.public_sets import MANIFESTS, SETS
+from harness.public_sets import SETS, declare_set, needs_public_sets
 from harness.review import review
 from harness.taken_along import bind, claim, with_metadata
 
@@ -403,8 +403,7 @@ def test_a_generated_program_gets_no_false_finding(sandbox, current, seed):
 
 
 @pytest.mark.slow
-@pytest.mark.skipif(not MANIFESTS.is_dir(), reason=f"the public manifests are not in {MANIFESTS}; set TEST_MANIFESTS")
+@needs_public_sets
 @pytest.mark.parametrize("name", SETS)
 def test_a_public_set_gets_no_false_finding(current, name):
-    files = sorted(str(file) for file in (MANIFESTS / name).rglob("*.yaml"))
-    assert alarms(current.program("k8s.yaml.v2.ConfigGroup('set', files=files)", files=files)) == []
+    assert alarms(declare_set(current, name)) == []

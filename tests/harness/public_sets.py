@@ -3,8 +3,11 @@
 import os
 from pathlib import Path
 
+import pytest
+
 from harness.paths import ROOT
 from harness.sandbox import Sandbox
+from harness.stack import Stack
 from harness.waiting import eventually
 
 MANIFESTS = Path(os.environ.get("TEST_MANIFESTS", ROOT / "tests/public-manifests"))
@@ -17,6 +20,15 @@ SETS = {
     "podinfo": 11,
     "traefik-crds": 10,
 }
+needs_public_sets = pytest.mark.skipif(
+    not MANIFESTS.is_dir(), reason=f"the public manifests are not in {MANIFESTS}; set TEST_MANIFESTS"
+)
+
+
+def declare_set(stack: Stack, name: str, skip_await: bool | None = None) -> Stack:
+    """Makes the set the stack's program."""
+    files = sorted(str(file) for file in (MANIFESTS / name).rglob("*.yaml"))
+    return stack.program("k8s.yaml.v2.ConfigGroup('set', files=files, skip_await=skip)", files=files, skip=skip_await)
 
 
 def forbid_pods(sandbox: Sandbox) -> None:
