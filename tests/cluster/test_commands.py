@@ -76,7 +76,8 @@ def test_kinds_are_named_as_in_kubectl(run, sandbox, api, namespace):
 
 def test_each_way_of_failing_has_its_exit_code(run, sandbox):
     assert run("explain", "deploy/absent") == (4, "", "error: Deployment shop/absent does not exist")
-    assert run("explain", "gadget/web") == (4, "", 'error: gadget/web: the cluster has no kind "gadget"')
+    # A kind without a group is looked for in every group, so this is one that no test defines.
+    assert run("explain", "unheard/web") == (4, "", 'error: unheard/web: the cluster has no kind "unheard"')
     code, _, error = run("explain", "deploy/web", "--context", "absent")
     assert code == 5 and 'no context "absent"' in error
     code, _, error = run("explain", "deploy/web", "--as", "nobody")

@@ -193,8 +193,10 @@ def test_a_release_that_another_stack_has_installed_since_is_left(sandbox, api, 
     assert uid(api) is None
 
 
+@pytest.mark.disruptive
 @pytest.mark.parametrize("asked", ["v1", "v1/Meter"])
 def test_an_api_that_is_down_is_not_absent(sandbox, plugin, api, chart, namespace, asked):
+    """While an API is down, no Namespace can go, and whatever lists every kind may meet it."""
     group = f"{namespace}.test"
     condition = f'{{{{ if .Capabilities.APIVersions.Has "{group}/{asked}" }}}}'
     write_chart(chart, f"{condition}\n{json.dumps(config_map())}\n{{{{ end }}}}")

@@ -283,7 +283,8 @@ def test_each_kind_that_the_cluster_stores_has_a_case(api):
     covered = {kind for kind, *_ in CASES + MORE + DISRUPTIVE}
     groups = [group["preferredVersion"]["groupVersion"] for group in api.request("GET", "/apis")["groups"]]
     built_in = [group for group in groups if re.fullmatch(r"([a-z]+|.*(?<!metrics)\.k8s\.io)/v\d+", group)]
-    for version in ["v1", *built_in]:
+    # Another test's Gateway API comes and goes meanwhile.
+    for version in ["v1", *(group for group in built_in if "gateway" not in group)]:
         for resource in api.request("GET", "/api/v1" if version == "v1" else f"/apis/{version}")["resources"]:
             if {"create", "patch"} <= set(resource["verbs"]) and "/" not in resource["name"]:
-                assert f"{version}/{resource['kind']}" in covered or "gateway" in version
+                assert f"{version}/{resource['kind']}" in covered

@@ -106,7 +106,9 @@ def test_await_all_follows_a_custom_resource_to_ready_or_stalled(sandbox, api, n
     assert "has failed: Stalled=True" in create("bad", conditions(Stalled="True")).exception().text
 
 
+@pytest.mark.disruptive
 def test_await_all_waits_for_an_api_service(sandbox, namespace):
+    """Nothing serves its group, so other tests would meet an API that is not real."""
     group = f"{namespace}.example.com"
     spec = {"group": group, "version": "v1", "groupPriorityMinimum": 1, "versionPriority": 1}
     sandbox.delete_later("APIService", f"v1.{group}")
