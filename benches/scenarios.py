@@ -225,6 +225,6 @@ SCENARIOS: dict[str, Callable[[Bench], Rows]] = {
         scale,
     )
 }
-BY_DEFAULT = [name for name in SCENARIOS if name not in ("manifest", "large", "scale")]
+BY_DEFAULT = [name for name in SCENARIOS if name not in ("manifest", "scale")]
 #: This provider is compared with itself in these.
 NOT_FOR_GO = ("checks", "review", "secrets", "providers", "scale")

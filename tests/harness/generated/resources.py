@@ -90,11 +90,12 @@ def custom_resources(draw: Draw, count: int) -> list[Json]:
             "empty": part.or_null(part.sometimes([], {}, 0, False)),
             "ratio": part.sometimes(0.1, 1.0),
         }
+        # No edit empties a map, which the Go provider cannot apply.
         spec = {
             "size": part.sometimes(0, 3, 12_345_678_901),
             "color": part.or_null(part.sometimes("", "red", hidden(part.password))),
-            "port": part.sometimes(80, "80"),
-            "free": part.sometimes(free, {}, {"list": [free, {"a": []}]}),
+            "port": part.varied(80, "80"),
+            "free": part.sometimes(*part.fixed([{}], [free, {"list": [free, {"a": []}]}])),
         }
         kind = {"api_version": f"{draw.namespace}.test/v1", "kind": "Widget"}
         arguments = kind | {"metadata": metadata(part, "Widget", True), "spec": spec}
