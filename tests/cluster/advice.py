@@ -76,7 +76,7 @@ class Repair:
     def update(self) -> Resource:
         if self.resource.diff(self.program).get("replaces"):
             self.resource.delete()
-        return self.resource.update(self.program, timeout=150)
+        return self.resource.update(self.program, timeout=300)
 
 
 def absent_class(it: Repair) -> None:

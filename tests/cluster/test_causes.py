@@ -44,7 +44,7 @@ def update(module_sandbox):
     def silent():
         return {it: status(it) for it in CASES if not (creates[it].done() or first_cause(it) in status(it))}
 
-    eventually(lambda: not silent(), silent)
+    eventually(lambda: not silent(), silent, timeout=240)
     plugin.cancel()
     return {name: (resources[name], create.exception()) for name, create in creates.items()}
 
@@ -91,7 +91,7 @@ def test_the_command_for_the_log_prints_it(name, update, module_sandbox):
         said = module_sandbox.run(PROVIDER, "explain", f"{CASES[name][-1]['kind']}/{name}").stdout
         return module_sandbox.run(*shlex.split(said.partition("  next:  ")[2])).stdout
 
-    eventually(lambda: first_line in log(), log, timeout=20)
+    eventually(lambda: first_line in log(), log)
 
 
 @pytest.mark.parametrize("name", REPAIRS)

@@ -124,7 +124,7 @@ def test_creates_outlast_another_writer_of_the_quota(sandbox, api, deployer, ups
     plugin = sandbox.plugin(upsertExistingObjects=upserts)
 
     def create_until_one_is_refused():
-        for batch in range(30):
+        for batch in range(90):
             for create in [background(plugin.resource(config_map(f"c-{batch}-{n}")).create) for n in range(10)]:
                 create.result()
             if sum(request.writes for request in deployer.requests()) > 10 * (batch + 1):

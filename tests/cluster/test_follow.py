@@ -77,12 +77,16 @@ def test_a_hook_is_followed_to_its_end_although_it_is_deleted_at_once(sandbox, a
 def test_lines_come_once_and_in_order_across_a_restart_and_broken_connections(sandbox, relay):
     script = """
         first=$(cat /kept/next || echo 1); echo 31 >/kept/next
-        for i in $(seq $first $((first + 29))); do echo line $i; sleep 0.2; done
+        for i in $(seq $first $((first + 29))); do
+            echo line $i; sleep 0.2
+            while [ $i = 50 ] && [ ! -e /kept/heard ]; do sleep 0.2; done
+        done
         [ $first = 31 ]
     """
+    (kept := sandbox.directory / "kept").mkdir()
     manifest = migration(script, backoffLimit=3)
     spec = manifest["spec"]["template"]["spec"]
-    spec |= {"restartPolicy": "OnFailure", "volumes": [{"name": "kept", "emptyDir": {}}]}
+    spec |= {"restartPolicy": "OnFailure", "volumes": [{"name": "kept", "hostPath": {"path": str(kept)}}]}
     spec["containers"][0]["volumeMounts"] = [{"name": "kept", "mountPath": "/kept"}]
     resource = sandbox.plugin(env=relay.env, podLogs="follow").resource(manifest)
     create = background(resource.create)
@@ -94,6 +98,8 @@ def test_lines_come_once_and_in_order_across_a_restart_and_broken_connections(sa
         eventually(lambda: sandbox.api.list("Pod")[0]["status"]["containerStatuses"][0]["restartCount"])
     resource.wait_for_message("line 40")
     relay.reset()
+    # The kubelet removes the log of the first run as soon as the second has ended.
+    (kept / "heard").touch()
     create.result()
     assert lines(resource) == numbered(1, 60)
 
@@ -106,10 +112,12 @@ def test_the_pods_of_a_job_that_fails_are_followed_and_their_log_ends_it_once(sa
     assert len(set(shown)) == len(shown) >= 1 and said(resource).count("The last output") == 1
 
 
+@pytest.mark.disruptive
 def test_a_secret_is_masked_when_it_is_split_over_chunks_or_lines(sandbox, api):
+    """A line waits about a second for the next, and less if the stream has only just been opened."""
     api.apply(CREDENTIALS | {"stringData": {"password": "Zebra-quilt-jumps", "pem": "qzx\nwvj\nkfy"}})
     script = """
-        printf 'line one %s' ${PASSWORD:0:8}; sleep 1; echo ${PASSWORD:8}
+        printf 'line one %s' ${PASSWORD:0:8}; sleep 4; echo ${PASSWORD:8}
         echo line two ${PASSWORD:0:8}; sleep 0.3; echo ${PASSWORD:8} line three
         echo $OWN | fold -w 4
         printf 'qzx\\nwvj\\nkfy\\n'
@@ -148,11 +156,14 @@ def test_nothing_is_shown_without_the_rights_and_the_job_succeeds(sandbox, api, 
     assert re.search(r"next:  kubectl -n \S+ logs migrate-\w+ -c main", said(resource))
 
 
+@pytest.mark.disruptive
 @pytest.mark.parametrize(
     "flood", [f"yes {'one of very many ' * 12}", "tr '\\0' . </dev/zero"], ids=["many lines", "one line"]
 )
 def test_a_flood_of_100_mb_is_thinned_out_in_little_memory(sandbox, api, flood):
-    script = f"echo line first; sleep 3; {flood} | head -c 100000000; echo; sleep 1; echo line last"
+    # The kubelet may rotate the log during the pause, and the first line after a gap is never shown.
+    ending = "sleep 1; echo this can be the edge of a gap; echo line last"
+    script = f"echo line first; sleep 3; {flood} | head -c 100000000; echo; {ending}"
     plugin = sandbox.plugin(podLogs="follow")
     plugin.create(migration("true") | {"metadata": {"name": "warm-up"}})
     before = plugin.peak_megabytes

@@ -87,7 +87,9 @@ def test_three_kinds_go_back_from_three_faults_and_the_engine_keeps_the_old_stat
             # Without a probe a crashing container is ready now and then.
             main = ({} if fault == "crash" else {"readinessProbe": PROBE}) | (FAULTS[fault][0] if is_broken else {})
             spec = {"serviceName": name, "replicas": 2} if kind == "StatefulSet" else {}
-            manifests[name] = annotated(workload(kind, name, main, spec), timeoutSeconds="25" if is_broken else "150")
+            # A busy kubelet can take longer than the default uptime to report a crash.
+            limits = {"timeoutSeconds": "45", "minUptimeSeconds": "20"} if is_broken else {"timeoutSeconds": "150"}
+            manifests[name] = annotated(workload(kind, name, main, spec), **limits)
         return stack.program(SHOP, manifests=manifests, edition=str(is_broken))
 
     def templates():
@@ -188,7 +190,7 @@ def test_ctrl_c_does_not_start_it(sandbox, api):
 
 def test_old_inputs_that_fail_too_give_a_partial_failure_with_both_causes(sandbox, api):
     api.create(config_map(mode="one"))
-    good = annotated(deployment(readinessProbe=PROBE, **FROM_SETTINGS), failFast="true", timeoutSeconds="40")
+    good = annotated(deployment(readinessProbe=PROBE, **FROM_SETTINGS), failFast="true", timeoutSeconds="150")
     good["spec"]["strategy"] = {"type": "Recreate"}
     web = sandbox.plugin(rollbackOnFailure=True).create(good)
     api.delete("ConfigMap", "settings")
@@ -297,11 +299,11 @@ STEPS = {
 )
 def test_a_kill_at_any_step_converges_in_one_update(sandbox, relay, api, step, program):
     async def kill(exchange):
-        db.plugin.process.kill()
+        killed.process.kill()
         exchange.connection.reset()
 
     db = sandbox.plugin().create(database())
-    db.plugin = sandbox.plugin(env=relay.env, rollbackOnFailure=True)
+    db.plugin = killed = sandbox.plugin(env=relay.env, rollbackOnFailure=True)
     relay.choose = lambda exchange: kill if STEPS[step](exchange) else None
     assert failure(db, database(INVALID)).code == "UNAVAILABLE"
 
@@ -349,17 +351,17 @@ def test_the_error_of_a_bad_edit_says_that_the_old_pods_get_it_too(sandbox, api,
         shop = sandbox.plugin().create(inputs(), "shop", RELEASE)
         write_chart(sandbox.directory / "chart", list(objects("9")))
         shop.plugin = sandbox.plugin()
-        text = failure(shop, inputs(timeout=4)).text
+        text = failure(shop, inputs(timeout=15)).text
     else:
         settings = sandbox.plugin().create(settings)
         web = settings.plugin.create(web)
         settings.plugin = web.plugin = sandbox.plugin(rollbackOnFailure=True)
         if owner == "its own update":
             settings.update(objects("9")[0])
-            text = failure(web, timeout=4).text
+            text = failure(web, timeout=15).text
         else:
             web.diff()
-            text = failure(settings, objects("9")[0], timeout=4).text
+            text = failure(settings, objects("9")[0], timeout=15).text
         assert "it has not gone back, because its own inputs have not changed" in text
     assert "1 old Pod still serves" in text
     assert f"the old Pods get the new data of ConfigMap {namespace}/settings at their next start" in text

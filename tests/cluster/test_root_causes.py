@@ -92,9 +92,16 @@ def test_a_private_image_starts_once_it_has_its_pull_secret(named, sandbox, clus
     assert follow(resource, sandbox, mended)["status"]["readyReplicas"] == 1
 
 
+#: A failure counts for as long as the next check may take, so the timeout bridges an Event that is late.
+NEVER_KILLING = {"failureThreshold": 900, "timeoutSeconds": 20}
+
+
+@pytest.mark.disruptive
 def test_a_liveness_probe_that_fails_is_no_success_in_any_update(sandbox, plugin, api, namespace):
+    """The Event of the first failure has only two seconds to arrive."""
+
     def web(path, image="localhost/web:1"):
-        probe = {"httpGet": {"path": path, "port": 8080}, "periodSeconds": 4, "failureThreshold": 900}
+        probe = {"httpGet": {"path": path, "port": 8080}, "periodSeconds": 4, **NEVER_KILLING}
         return deployment("web", {"image": image, "livenessProbe": probe})
 
     resource = plugin.resource(web("/healthz"))
@@ -115,7 +122,7 @@ def test_a_liveness_probe_that_fails_is_no_success_in_any_update(sandbox, plugin
 
 
 def test_a_release_only_warns_of_a_liveness_probe_that_has_not_killed_and_its_count_only_grows(sandbox, namespace):
-    probe = {"httpGet": {"path": "/healthz", "port": 8080}, "periodSeconds": 1, "failureThreshold": 900}
+    probe = {"httpGet": {"path": "/healthz", "port": 8080}, "periodSeconds": 1, **NEVER_KILLING}
     objects = [deployment("web", {"livenessProbe": probe}), deployment("idle", replicas=0), service(selector=None)]
     write_chart(sandbox.directory / "chart", objects)
     shop = release(sandbox).create()
@@ -127,7 +134,9 @@ def test_a_release_only_warns_of_a_liveness_probe_that_has_not_killed_and_its_co
 
 
 def test_a_slow_starter_that_its_liveness_probe_kills_needs_a_startup_probe(sandbox, plugin, namespace):
-    main = {"command": shell(f"sleep 12; {SERVE}"), "ports": [{"containerPort": 8080}], "livenessProbe": PROBE}
+    # The advice is for a run that has ended within the probe's times and its grace period, which the trap cuts short.
+    script, probe = f"trap 'exit 143' TERM; sleep 20 & wait; {SERVE}", PROBE | {"terminationGracePeriodSeconds": 30}
+    main = {"command": shell(script), "ports": [{"containerPort": 8080}], "livenessProbe": probe}
     resource = plugin.resource(hasty(deployment("web", main)))
     assert failure_of(resource, namespace).splitlines()[1:] == [
         '  cause: container "main" is killed for failing its liveness probe (GET / on port 8080): '
@@ -146,6 +155,7 @@ def test_a_user_who_may_not_write_to_a_volume_is_told_what_works_for_it(source, 
     volume |= {source: {"path": str(folder)}, "nodeAffinity": {"required": {"nodeSelectorTerms": [linux]}}}
     sandbox.own(manifest("v1", "PersistentVolume", namespace, spec=volume))
     sandbox.api.apply(claim("data", storageClassName=namespace))
+    eventually(lambda: sandbox.api.get("PersistentVolumeClaim", "data")["status"]["phase"] == "Bound")
 
     def web(context=None, **pod):
         main = {"command": shell(f"touch /data/db && {SERVE}"), "readinessProbe": PROBE, **DATA}
@@ -173,6 +183,8 @@ def test_a_pod_that_waits_for_a_later_one_names_the_order(sandbox, cluster, plug
     program = workload("StatefulSet", "db", main, {"replicas": 2}, volumes=volumes)
     resource = plugin.create(program | {"metadata": {"name": "db", "annotations": {"pulumi.com/skipAwait": "true"}}})
     eventually((sandbox.directory / "db-0").exists)
+    eventually(lambda: sandbox.api.get("Pod", "db-0")["status"]["phase"] == "Running")
+    eventually(lambda: sandbox.api.list("Event", fields="reason=Unhealthy"))
     *_, cause, advice = failure_of(resource, namespace, program=program, timeout=4).splitlines()
     assert cause.endswith('it asks for Pod "db-1", which is not made until this one is ready')
     assert advice == "  next:  set podManagementPolicy: Parallel, which replaces the StatefulSet"
@@ -253,7 +265,7 @@ def test_pods_that_the_node_refused_come_before_the_quota_that_they_filled(sandb
     ("script", "policy", "spec", "cause"),
     [
         ("sleep 2; exit 4", "OnFailure", {"backoffLimit": 1}, "exits with code 4"),
-        ("sleep 22", "Never", {"activeDeadlineSeconds": 20}, "was still running at the Job's deadline of 20s"),
+        ("sleep 35", "Never", {"activeDeadlineSeconds": 20}, "was still running at the Job's deadline of 20s"),
     ],
     ids=["restarts", "deadline"],
 )
@@ -265,7 +277,7 @@ def test_a_job_that_deletes_its_pod_still_shows_its_output(script, policy, spec,
     if policy == "Never":
         assert shown.endswith("raise activeDeadlineSeconds, unless the program hangs")
         resource.delete()
-        assert resource.update(manifest | {"spec": manifest["spec"] | {"activeDeadlineSeconds": 100}}).init_errors == []
+        assert resource.update(manifest | {"spec": manifest["spec"] | {"activeDeadlineSeconds": 200}}).init_errors == []
 
 
 def test_a_job_that_failed_before_says_so_and_how_to_run_it_again(plugin, namespace):

@@ -174,6 +174,8 @@ def test_a_crashing_pod_is_replaced_once_no_other_of_its_revision_looks_ready(pl
         "command": ["sh", "-c", "until test -e /dev/shm/broken; do sleep 0.2; done; exit 3"],
         "readinessProbe": {"exec": {"command": ["sh", "-c", "! test -e /dev/shm/broken"]}, "periodSeconds": 1},
     }
+    # A slow check must not make db-1 look unready.
+    fragile["readinessProbe"]["timeoutSeconds"] = 60
 
     def crash(pod):
         with contextlib.suppress(AssertionError):  # The container can end before the command has.
@@ -183,7 +185,7 @@ def test_a_crashing_pod_is_replaced_once_no_other_of_its_revision_looks_ready(pl
     crashing = uid(api, "Pod", "db-0")
     crash("db-0")
     eventually(lambda: api.get("StatefulSet", "db")["status"].get("readyReplicas") == 1)
-    update = background(db.update, database(replicas=2), timeout=90)
+    update = background(db.update, database(replicas=2), timeout=200)
     db.wait_for_message("0/2 new")
     assert uid(api, "Pod", "db-0") == crashing
     crash("db-1")

@@ -25,7 +25,7 @@ def database(image="localhost/web:1"):
 def test_a_child_has_an_alias_for_each_other_version_of_its_kind(sandbox, plugin, api, namespace):
     served, shipped = f"a.{namespace}.test", f"b.{namespace}.test"
     sandbox.own(two_versions(served))
-    eventually(lambda: api.serves(f"{served}/v1beta1/Widget"))
+    eventually(lambda: all(api.serves(f"{served}/{version}/Widget") for version in ("v1", "v1beta1")))
     objects = [of_kind(f"{served}/v1/Widget", "served"), of_kind(f"{shipped}/v1/Widget", "shipped"), config_map()]
     objects += [two_versions(shipped), of_kind("policy/v1/PodDisruptionBudget", "budget")]
     children = construct(plugin, CONFIG_GROUP, {"objs": objects}).children

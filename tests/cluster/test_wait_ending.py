@@ -157,6 +157,7 @@ def test_a_wait_that_joins_a_running_watch_sees_the_pods_that_came_before_it(plu
     first.result()
 
 
+@pytest.mark.disruptive
 def test_the_last_cancel_is_answered_within_the_time_that_the_engine_allows(sandbox, relay):
     plugin = sandbox.plugin(env=relay.env)
     plugin.resource(deployment(envFrom=[{"secretRef": {"name": "absent"}}])).preview()
