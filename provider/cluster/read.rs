@@ -90,6 +90,12 @@ impl Cluster {
         }
     }
 
+    /// The CRD of a kind that is served, if it has one.
+    pub async fn definition(&self, gvk: &Gvk) -> Result<Option<Object>, Error> {
+        let name = format!("{}.{}", self.resolve(gvk).await?.plural, gvk.group);
+        self.get(&ObjectRef::new(Gvk::new("apiextensions.k8s.io/v1", "CustomResourceDefinition"), None, &name)).await
+    }
+
     /// Hands over every match, and returns the resource version to watch from.
     pub async fn list(&self, query: &Query, mut each: impl FnMut(Object) + Send) -> Result<String, Error> {
         let mut position = self.read_page(query, PAGE_SIZE, None, &mut each).await?;

@@ -8,13 +8,12 @@ use super::{
     wording::{argument, describe, items, kubectl, quoted, text},
 };
 use crate::{
-    object::{Object, annotation::DELETION_PROPAGATION_POLICY},
+    object::{FOREGROUND_FINALIZER as FOREGROUND, Object, annotation::DELETION_PROPAGATION_POLICY},
     readiness::{Finding, Level, Need},
 };
 
 /// Most deletes are over by then, and have cost no request.
 const PATIENCE_WITH_DEPENDENTS: Duration = Duration::from_secs(5);
-const FOREGROUND: &str = "foregroundDeletion";
 
 fn finalizers(object: &Object) -> Vec<&str> {
     object.list_at("/metadata/finalizers").iter().map(text).collect()

@@ -17,10 +17,6 @@ pub(crate) fn time(value: &Value) -> Option<Timestamp> {
     timestamp(value.as_str())
 }
 
-pub(crate) fn created(object: &Object) -> Option<Timestamp> {
-    time(object.at("/metadata/creationTimestamp")?)
-}
-
 impl Walk<'_> {
     pub fn is_during_wait(&self, time: Option<Timestamp>) -> bool {
         time.is_some_and(|time| self.goal.began.duration_since(time) <= CLOCK_SLACK)

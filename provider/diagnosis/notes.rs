@@ -19,11 +19,10 @@ fn time(value: &Value) -> Option<Timestamp> {
 pub fn failed_run(schedule: &Object, jobs: &[Object]) -> Option<String> {
     let has_ended = |job: &&Object| workload::job_failure(job).is_some() || job.at("/status/completionTime").is_some();
     let ended = jobs.iter().filter(|job| job.is_owned_by(schedule.uid())).filter(has_ended);
-    let created = |job: &Object| time(&job.value()["metadata"]["creationTimestamp"]);
     let status = &schedule.value()["status"];
     let (scheduled, succeeded) = (time(&status["lastScheduleTime"]), time(&status["lastSuccessfulTime"]));
     // The Job of a later success may have been removed.
-    if let Some(job) = ended.max_by_key(|job| created(job)).filter(|job| created(job) > succeeded) {
+    if let Some(job) = ended.max_by_key(|job| job.created()).filter(|job| job.created() > succeeded) {
         let (failure, name) = (workload::job_failure(job)?.explanation(), job.name());
         let namespace = job.namespace().unwrap_or_default();
         return Some(format!("its last run has failed ({failure}). For the cause: explain job/{name} -n {namespace}"));

@@ -1,7 +1,6 @@
 //! Pods that a controller tried to create, and that the API server refused.
 
 use super::{
-    event::created,
     ground::Ground,
     quota,
     walk::Walk,
@@ -43,7 +42,7 @@ fn in_events(walk: &Walk<'_>, subject: &Object) -> Option<Finding> {
     let event = walk.events(subject).into_iter().find(|event| event.reason == "FailedCreate")?;
     let mut made = workload::selected_pods(walk.seen).filter(|pod| pod.is_owned_by(subject.uid()));
     let mut finding =
-        made.all(|pod| created(pod) <= event.last_seen).then(|| looked_into(walk, subject, event.message))?;
+        made.all(|pod| pod.created() <= event.last_seen).then(|| looked_into(walk, subject, event.message))?;
     // The Pod that showed it to have healed may just have been deleted for this rollout.
     if !walk.is_during_wait(event.last_seen) {
         finding.level = Level::Warning;

@@ -4,7 +4,6 @@ use std::{sync::Arc, time::Duration};
 
 use super::{
     controller::PATIENCE,
-    event::created,
     group, pod, visit,
     walk::{Lookup, Walk},
     wording::describe,
@@ -54,7 +53,7 @@ fn follow(walk: &Walk<'_>, object: &Object, steps: usize) -> Vec<Finding> {
         let is_own =
             |it: &Object| it.is_owned_by(object.uid()) || row.is_some_and(|row| row.is_labelled_for(object, it));
         all.retain(|it| is_own(it) && !it.is_terminating());
-        all.sort_by_key(|it| std::cmp::Reverse(created(it)));
+        all.sort_by_key(|it| std::cmp::Reverse(it.created()));
         all
     };
     let listed = row.map(|row| row.owned_kinds(&object.gvk())).unwrap_or_default();

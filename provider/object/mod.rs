@@ -16,5 +16,5 @@ pub mod yaml;
 
 pub use gvk::{Gvk, ObjectRef};
 pub use quantity::{Quantity, QuantityError};
-pub use raw::{Condition, Object, OwnerReference};
+pub use raw::{Condition, FOREGROUND_FINALIZER, Object, OwnerReference};
 pub use selector::{Labels, Selector, SelectorError};

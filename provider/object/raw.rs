@@ -2,10 +2,14 @@
 
 use std::fmt;
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::{Gvk, Labels, ObjectRef, json::text};
+
+/// It holds an object until the garbage collector has deleted what that owns.
+pub const FOREGROUND_FINALIZER: &str = "foregroundDeletion";
 
 /// A Kubernetes object as raw JSON. Any field can be missing or of the wrong type, so no accessor fails.
 /// Paths are JSON pointers, such as `/spec/replicas`.
@@ -149,6 +153,10 @@ impl Object {
 
     pub fn generation(&self) -> Option<i64> {
         self.0["metadata"]["generation"].as_i64()
+    }
+
+    pub fn created(&self) -> Option<Timestamp> {
+        self.0["metadata"]["creationTimestamp"].as_str()?.parse().ok()
     }
 
     pub fn is_terminating(&self) -> bool {

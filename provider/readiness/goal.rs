@@ -123,7 +123,7 @@ impl Goal {
         if !lacks_address(&object) || Self::is_skipped(&object, settings) {
             return None;
         }
-        let created = timestamp(object.str_at("/metadata/creationTimestamp"))?;
+        let created = object.created()?;
         let age = Duration::try_from(now.duration_since(created)).unwrap_or_default();
         Some(Self::new(object, Until::Address, ADDRESS_PATIENCE.saturating_sub(age), now))
     }

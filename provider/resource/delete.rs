@@ -49,7 +49,11 @@ pub async fn delete(provider: &Provider, call: &Call, request: DeleteRequest) ->
     let result = OperationError::unless_cancelled(call, Box::pin(removal.delete())).await;
     call.reporter.clear_status();
     if let Deletion::Pending(deleting) = result? {
-        let gone = waiter.gone(call, &old.inputs, deleting, request.timeout).await;
+        let gone = tokio::select! {
+            biased;
+            gone = waiter.gone(call, &old.inputs, deleting.clone(), request.timeout) => gone,
+            never = Box::pin(removal.writer.stand_in_for_collector(&deleting)) => match never {},
+        };
         gone.map_err(|incomplete| Failure::Plain(incomplete.text))?;
     }
     Ok(())

@@ -205,10 +205,6 @@ pub fn without_data(holder: &Object) -> Object {
     json!({"apiVersion": holder.api_version(), "kind": holder.kind(), "metadata": holder.value()["metadata"]}).into()
 }
 
-pub fn created(object: &Object) -> Option<Timestamp> {
-    object.str_at("/metadata/creationTimestamp")?.parse().ok()
-}
-
 pub fn is_kept(object: &Object) -> bool {
     object.annotation(RESOURCE_POLICY).is_some_and(|it| it.trim().eq_ignore_ascii_case("keep"))
 }

@@ -8,7 +8,7 @@ use tokio::sync::OnceCell;
 
 use crate::{
     cluster::{Cluster, Error},
-    object::{Gvk, ObjectRef, scope::Scope},
+    object::{Gvk, scope::Scope},
     readiness::Definition,
 };
 
@@ -32,9 +32,7 @@ impl Definitions {
 
 /// An error is worth asking again. A refusal is not.
 async fn read(cluster: &Cluster, gvk: &Gvk) -> Result<Definition, Error> {
-    let name = format!("{}.{}", cluster.resolve(gvk).await?.plural, gvk.group);
-    let crd = ObjectRef::new(Gvk::new("apiextensions.k8s.io/v1", "CustomResourceDefinition"), None, &name);
-    match cluster.get(&crd).await {
+    match cluster.definition(gvk).await {
         Ok(crd) => Ok(crd.map(|crd| Definition::new(&crd, &gvk.version)).unwrap_or_default()),
         Err(error) if error.is_forbidden() => Ok(Definition::unreadable()),
         Err(error) => Err(error),

@@ -16,7 +16,7 @@ use crate::{
     revision::record,
 };
 
-const CONCURRENT_LISTS: usize = 16;
+pub(super) const CONCURRENT_LISTS: usize = 16;
 const MOST_OWNERS: usize = 8;
 
 const POLL: Duration = Duration::from_millis(400);
@@ -79,7 +79,7 @@ impl Writer<'_> {
         let namespace = is_namespace(&container.gvk()).then(|| container.name());
         let kinds = match kinds {
             Some(kinds) => kinds,
-            None if namespace.is_some() => self.namespaced_kinds().await?,
+            None if namespace.is_some() => self.stored_kinds(true).await?,
             None => defined_kind(container).into_iter().collect(),
         };
         let lists: Vec<_> = kinds.iter().map(|gvk| self.candidates(gvk, namespace, context)).collect();
@@ -113,10 +113,15 @@ impl Writer<'_> {
         Ok(found)
     }
 
-    /// One version of each kind that a Namespace's deletion removes.
-    async fn namespaced_kinds(&self) -> Result<Vec<Gvk>, Error> {
+    /// One version of each kind that can be deleted with something else.
+    pub(super) async fn stored_kinds(&self, only_namespaced: bool) -> Result<Vec<Gvk>, Error> {
         let mut seen = HashSet::new();
-        let served = self.cluster.api_resources().await?.into_iter().filter(|it| it.namespaced && it.is_stored);
+        let served = self
+            .cluster
+            .api_resources()
+            .await?
+            .into_iter()
+            .filter(|it| it.is_stored && (it.namespaced || !only_namespaced));
         let is_event = |gvk: &Gvk| gvk.kind == "Event" && !contents::is_custom(gvk);
         let kinds = served.map(|it| it.gvk).filter(|gvk| !is_event(gvk));
         Ok(kinds.filter(|gvk| seen.insert((gvk.group.clone(), gvk.kind.clone()))).collect())

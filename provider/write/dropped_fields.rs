@@ -11,7 +11,7 @@ use crate::{
         lint::{Lints, UnknownField},
         schema,
     },
-    object::{Gvk, Object, ObjectRef, scope::Scope},
+    object::{Object, ObjectRef, scope::Scope},
     terminal::some_lines,
 };
 
@@ -93,18 +93,12 @@ impl Writer<'_> {
         // The document is read once, and follows a CRD with some delay. So the CRD has the last say.
         let suspected = published.map(|(_, root)| schema::pruned(root, object));
         if suspected.as_ref().is_none_or(|it| !it.is_empty()) {
-            unknown.extend(match self.definition(&gvk).await {
+            unknown.extend(match self.cluster.definition(&gvk).await {
                 Ok(crd) => crd.iter().flat_map(|crd| pruned_by(crd, object)).flatten().collect(),
                 Err(_) => suspected.filter(|_| !self.provider.may_change_crd(&gvk)).unwrap_or_default(),
             });
         }
         unknown
-    }
-
-    async fn definition(&self, gvk: &Gvk) -> Result<Option<Object>, crate::cluster::Error> {
-        let name = format!("{}.{}", self.cluster.resolve(gvk).await?.plural, gvk.group);
-        let kind = Gvk::new("apiextensions.k8s.io/v1", "CustomResourceDefinition");
-        self.cluster.get(&ObjectRef::new(kind, None, &name)).await
     }
 }
 

@@ -2,6 +2,7 @@
 
 mod changes;
 pub mod claims;
+mod collector;
 pub mod contents;
 pub mod create;
 pub mod delete;

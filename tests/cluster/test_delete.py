@@ -3,7 +3,7 @@
 import pytest
 
 from harness import RpcFailure, config_map, deployment, eventually
-from harness.manifests import definition
+from harness.manifests import definition, of_kind
 
 UPSERT = {"kubernetes:upsertExistingObjects": "true"}
 
@@ -19,6 +19,33 @@ def test_a_kind_without_dependents_does_not_wait_for_the_garbage_collector(plugi
     resource.delete()
     assert api.get("ConfigMap", "settings") is None
     assert [request.verb for request in deployer.requests()] == ["delete"]
+
+
+@pytest.mark.disruptive
+@pytest.mark.parametrize("scope", ["Namespaced", "Cluster"])
+def test_an_object_of_a_new_kind_waits_for_the_garbage_collector_only_if_it_owns_something(
+    sandbox, cluster, plugin, api, scope
+):
+    group = f"{sandbox.namespace}.test"
+    crd, kind = definition(group), f"{group}/v1/Widget"
+    crd["spec"]["scope"] = scope
+    with cluster.paused("controllers"):
+        sandbox.own(crd)
+        eventually(lambda: api.serves(kind))
+        childless, held, owner = (plugin.create(of_kind(kind, name)) for name in ("childless", "held", "owner"))
+        api.patch(kind, "held", {"metadata": {"finalizers": ["example.com/hold"]}})
+        reference = {"apiVersion": f"{group}/v1", "kind": "Widget", "name": "owner", "blockOwnerDeletion": True}
+        owned = config_map("owned")
+        owned["metadata"]["ownerReferences"] = [reference | {"uid": owner.outputs["metadata"]["uid"]}]
+        api.create(owned)
+
+        childless.delete()
+        assert api.get(kind, "childless") is None
+        for resource, name, finalizer in ((held, "held", "example.com/hold"), (owner, "owner", "foregroundDeletion")):
+            with pytest.raises(RpcFailure, match=finalizer):
+                resource.delete(timeout=3)
+            assert api.get(kind, name)["metadata"]["finalizers"] == [finalizer]
+    api.patch(kind, "held", {"metadata": {"finalizers": None}})
 
 
 def test_an_object_that_has_changed_is_deleted_even_without_the_right_to_read_it(sandbox, plugin, api, limited):

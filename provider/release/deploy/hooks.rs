@@ -87,7 +87,7 @@ pub async fn clear(storage: &Storage<'_>, interrupted: &Record, timeout: Duratio
         let policy = [ON_SUCCESS].into_iter().chain(is_work.then_some(ON_FAILURE)).find(|it| hook.has_policy(it));
         for object in hook.objects.iter().filter(|_| is_work || policy.is_some()) {
             let live = storage.cluster.get(&record::reference(object, storage.namespace)).await.ok().flatten();
-            started.extend(live.filter(|it| record::created(it) >= record::created(&interrupted.holder)));
+            started.extend(live.filter(|it| it.created() >= interrupted.holder.created()));
         }
         for live in started.iter().filter(|it| hook::is_running(it)) {
             storage
