@@ -174,7 +174,7 @@ def test_a_public_set_goes_up_shows_no_diff_and_is_destroyed(sandbox, stack, nam
     forbid_pods(sandbox)
     # Writing megabytes of CRDs after every step would take the engine minutes.
     stack.env |= {"PULUMI_EXPERIMENTAL": "true", "PULUMI_SKIP_CHECKPOINTS": "true"}
-    declare_set(stack, name, skip_await=True)
+    declare_set(sandbox, stack, name, skip_await=True)
     stack.up()
     children = [it["outputs"] for it in stack.state() if "ConfigGroup$" in it["urn"]]
     assert len(children) == SETS[name]

@@ -158,7 +158,7 @@ def test_a_recorded_program(sandbox, scenario, first):
 def test_a_public_set(sandbox, name, first):
     forbid_pods(sandbox)
     switch = Switch(sandbox, first)
-    declare_set(switch.stack, name, skip_await=True)
+    declare_set(sandbox, switch.stack, name, skip_await=True)
     switch.deploy()
     switch.take_over()
     switch.destroy()

@@ -242,5 +242,5 @@ def test_a_generated_program_gets_no_false_warning(sandbox, current, seed):
 @pytest.mark.slow
 @needs_public_sets
 @pytest.mark.parametrize("name", SETS)
-def test_a_public_set_gets_no_warning(current, name):
-    assert forecasts(declare_set(current, name)) == []
+def test_a_public_set_gets_no_warning(sandbox, current, name):
+    assert forecasts(declare_set(sandbox, current, name)) == []

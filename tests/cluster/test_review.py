@@ -405,5 +405,5 @@ def test_a_generated_program_gets_no_false_finding(sandbox, current, seed):
 @pytest.mark.slow
 @needs_public_sets
 @pytest.mark.parametrize("name", SETS)
-def test_a_public_set_gets_no_false_finding(current, name):
-    assert alarms(declare_set(current, name)) == []
+def test_a_public_set_gets_no_false_finding(sandbox, current, name):
+    assert alarms(declare_set(sandbox, current, name)) == []

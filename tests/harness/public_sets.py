@@ -25,8 +25,10 @@ needs_public_sets = pytest.mark.skipif(
 )
 
 
-def declare_set(stack: Stack, name: str, skip_await: bool | None = None) -> Stack:
+def declare_set(sandbox: Sandbox, stack: Stack, name: str, skip_await: bool | None = None) -> Stack:
     """Makes the set the stack's program."""
+    if name == "gateway-api":
+        sandbox.cluster.require_version(31, "its CRDs call isIP")
     files = sorted(str(file) for file in (MANIFESTS / name).rglob("*.yaml"))
     return stack.program("k8s.yaml.v2.ConfigGroup('set', files=files, skip_await=skip)", files=files, skip=skip_await)
 
