@@ -12,6 +12,8 @@ use crate::object::{Object, json::text, template};
 pub(super) const LONGEST_HOLD: i64 = 30;
 /// Timestamps are cut to the second, and a check that gets no answer takes another.
 const MARGIN: i64 = 2;
+/// The status shows a killed container as running until the kubelet has pulled its image and started the next run.
+const RESTART: i64 = 15;
 /// The kubelet reports 25 Events of a Pod, and then one in five minutes. After this many failures it may have stopped.
 const RATIONED: i64 = 12;
 
@@ -106,10 +108,11 @@ fn check(goal: &Goal, seen: &Snapshot, pod: &Object, spec: &Value, status: &Valu
     };
     // A container that is being stopped stays ready, and is no longer probed.
     let may_be_stopping = count(&mut events(seen, pod).filter(is_failure)) >= timing.threshold;
-    let next_sign = timing.period.max(timing.timeout) + if may_be_stopping { timing.grace } else { 0 } + MARGIN;
+    let (interval, stopping) = (timing.period.max(timing.timeout), timing.grace + RESTART);
+    let next_sign = interval + if may_be_stopping { stopping } else { 0 } + MARGIN;
     let mut proven = if last.as_second() >= started { last.as_second() + next_sign } else { first_check };
     if restarts > 1 || count(&mut events(seen, pod)) >= RATIONED {
-        proven = proven.max(first_check + timing.period.max(timing.timeout) * (timing.threshold - 1) + timing.grace);
+        proven = proven.max(first_check + interval * (timing.threshold - 1) + stopping);
     }
     Some(if now < proven { Check::Failing } else { Check::Passed })
 }

@@ -110,6 +110,14 @@ fn a_failing_probe_is_no_success_before_the_kill_nor_while_the_container_stops_n
 }
 
 #[test]
+fn a_killed_container_is_no_success_while_its_next_run_is_being_started() {
+    let probe = json!({"livenessProbe": {"periodSeconds": 1, "terminationGracePeriodSeconds": 2}});
+    let written = deployment(&container(probe));
+    let mut wait = available(around([]), None, &written);
+    wait.pass(2.0).put(failure(&written, REFUSED, 2, 3)).pass(12.0).assert_waiting();
+}
+
+#[test]
 fn a_probe_that_fails_once_in_an_ordinary_start_passes_with_its_next_check() {
     let written = deployment(&container(json!({})));
     let mut wait = available(around([]), None, &written);
