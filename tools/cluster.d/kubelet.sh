@@ -75,9 +75,12 @@ resolvConf: ""
 clusterDNS: [10.96.0.10]
 maxPods: 250
 registryPullQPS: 0
+eventRecordQPS: 500
 YAML
+  # Without a minimum age, its sweep takes a crashed container, and so its last state, while the next is being started.
   start kubelet servers/kubelet --config kubelet.yaml --kubeconfig admin.kubeconfig --root-dir "$dir/kubelet" \
-    --cert-dir "$dir/kubelet-certs" --hostname-override node --node-ip "$node_ip"
+    --cert-dir "$dir/kubelet-certs" --hostname-override node --node-ip "$node_ip" \
+    --minimum-container-ttl-duration 30s
 }
 
 # Control groups belong to no namespace, so those of the containers that were still running outlive the cluster.
