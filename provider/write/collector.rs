@@ -4,11 +4,12 @@ use std::{convert::Infallible, future, time::Duration};
 
 use futures::{StreamExt, TryStreamExt, stream};
 use jiff::SignedDuration;
+use serde_json::{Value, json};
 use tokio::time;
 
 use super::{Writer, contents::CONCURRENT_LISTS};
 use crate::{
-    cluster::{DeleteOptions, Error, Propagation, Query},
+    cluster::{Error, Patch, Query, WriteOptions},
     kinds::api_types::is_built_in,
     object::{FOREGROUND_FINALIZER, Object},
 };
@@ -21,7 +22,8 @@ const PATIENCE: Duration = Duration::from_millis(300);
 impl Writer<'_> {
     /// Runs beside the wait for `dying`. If anything fails, the collector still comes to it.
     pub async fn stand_in_for_collector(&self, dying: &Object) -> Infallible {
-        if !is_built_in(&dying.gvk()) && self.is_new(dying) && is_in_foreground(dying) {
+        let is_in_foreground = finalizers(dying).iter().any(|it| it == FOREGROUND_FINALIZER);
+        if is_in_foreground && !is_built_in(&dying.gvk()) && self.is_new(dying) {
             time::sleep(PATIENCE).await;
             if let Err(error) = self.release_if_childless(dying).await {
                 tracing::debug!(code = error.code(), "a deletion is left to the garbage collector");
@@ -37,10 +39,9 @@ impl Writer<'_> {
         }
         let reference = dying.reference();
         if let Some(live) = self.cluster.get(&reference).await?.filter(|it| it.uid() == dying.uid()) {
-            // Another policy removes the collector's finalizer, and no other.
-            let resource_version = Some(live.resource_version().to_owned());
-            let options = DeleteOptions { propagation: Some(Propagation::Background), resource_version };
-            self.cluster.delete(&reference, &options).await?;
+            let others: Vec<_> = finalizers(&live).iter().filter(|it| *it != FOREGROUND_FINALIZER).collect();
+            let patch = json!({"metadata": {"resourceVersion": live.resource_version(), "finalizers": others}});
+            self.cluster.patch(&reference, Patch::Merge, &patch, &WriteOptions::default()).await?;
         }
         Ok(())
     }
@@ -60,6 +61,6 @@ impl Writer<'_> {
     }
 }
 
-fn is_in_foreground(dying: &Object) -> bool {
-    dying.list_at("/metadata/finalizers").iter().any(|it| it == FOREGROUND_FINALIZER)
+fn finalizers(object: &Object) -> &[Value] {
+    object.list_at("/metadata/finalizers")
 }

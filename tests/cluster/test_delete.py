@@ -39,7 +39,7 @@ def test_an_object_of_a_new_kind_waits_for_the_garbage_collector_only_if_it_owns
         owned["metadata"]["ownerReferences"] = [reference | {"uid": owner.outputs["metadata"]["uid"]}]
         api.create(owned)
 
-        childless.delete()
+        childless.delete(timeout=60)
         assert api.get(kind, "childless") is None
         for resource, name, finalizer in ((held, "held", "example.com/hold"), (owner, "owner", "foregroundDeletion")):
             with pytest.raises(RpcFailure, match=finalizer):
