@@ -5,7 +5,7 @@ import pytest
 from charts import HELMS, hook, job, write_chart, write_files
 from harness import config_map, deployment, eventually, service
 from harness.manifests import definition
-from harness.public_sets import SETS, declare_set, forbid_pods, needs_public_sets
+from harness.public_sets import SETS, declare_set, make_way, needs_public_sets
 
 PROGRAM = """
 values = {"mode": mode, "password": pulumi.Output.secret("correct-horse")}
@@ -171,7 +171,7 @@ def test_a_release_is_imported_and_survives_ctrl_c(sandbox, stack):
 @needs_public_sets
 @pytest.mark.parametrize("name", SETS)
 def test_a_public_set_goes_up_shows_no_diff_and_is_destroyed(sandbox, stack, name):
-    forbid_pods(sandbox)
+    make_way(sandbox)
     # Writing megabytes of CRDs after every step would take the engine minutes.
     stack.env |= {"PULUMI_EXPERIMENTAL": "true", "PULUMI_SKIP_CHECKPOINTS": "true"}
     declare_set(sandbox, stack, name, skip_await=True)

@@ -9,7 +9,7 @@ import pytest
 from harness import GO_PROVIDER, PROVIDER, Sandbox, background
 from harness.generated import generate
 from harness.paths import CURRENT_PULUMI
-from harness.public_sets import SETS, declare_set, forbid_pods, needs_public_sets
+from harness.public_sets import SETS, declare_set, make_way, needs_public_sets
 from harness.switch import Difference, Switch
 from harness.takeover import RECORDINGS, read_lines
 
@@ -156,7 +156,7 @@ def test_a_recorded_program(sandbox, scenario, first):
 @needs_public_sets
 @pytest.mark.parametrize("name", SETS)
 def test_a_public_set(sandbox, name, first):
-    forbid_pods(sandbox)
+    make_way(sandbox)
     switch = Switch(sandbox, first)
     declare_set(sandbox, switch.stack, name, skip_await=True)
     switch.deploy()

@@ -33,6 +33,12 @@ def declare_set(sandbox: Sandbox, stack: Stack, name: str, skip_await: bool | No
     return stack.program("k8s.yaml.v2.ConfigGroup('set', files=files, skip_await=skip)", files=files, skip=skip_await)
 
 
+def make_way(sandbox: Sandbox) -> None:
+    """A set's APIService never answers, and so would hold a Namespace that is still going."""
+    eventually(lambda: not sandbox.api.list("Namespace", fields="status.phase=Terminating"))
+    forbid_pods(sandbox)
+
+
 def forbid_pods(sandbox: Sandbox) -> None:
     """So that no image is pulled."""
     rule = {"apiGroups": [""], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": ["pods"]}
