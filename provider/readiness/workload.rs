@@ -100,7 +100,7 @@ pub fn trim(object: &Object) -> Option<Object> {
     Some(trimmed)
 }
 
-fn replica_sets(seen: &Snapshot) -> impl Iterator<Item = &Object> {
+pub fn replica_sets(seen: &Snapshot) -> impl Iterator<Item = &Object> {
     let sets = Need::replica_sets_of(seen.subject()).into_iter().flat_map(|need| seen.objects(&need));
     sets.filter(|set| set.is_owned_by(seen.subject().uid()))
 }

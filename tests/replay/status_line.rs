@@ -17,6 +17,13 @@ fn a_rollout_counts_its_new_pods_apart_from_the_old_ones_that_serve() {
 }
 
 #[test]
+fn an_old_pod_still_counts_while_the_deployment_has_not_heard_of_the_new_one() {
+    let written = updated_deployment(1);
+    let sets = ["1", "2"].map(|revision| replica_set(&written, revision).status(json!({"availableReplicas": 1})));
+    assert_eq!(shown(around(sets).wait(&written).status(counts(2, 2, 1, 1))), "1/1 new, 1 old serving | ");
+}
+
+#[test]
 fn a_new_pod_that_is_down_is_not_counted_for_an_old_one_that_is_up() {
     let revisions = json!({"currentRevision": "old", "updateRevision": "new"});
     let set =

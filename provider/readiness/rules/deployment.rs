@@ -58,8 +58,12 @@ fn unfinished(seen: &Snapshot) -> Option<Verdict> {
     }
     // The Deployment counts the available Pods of all revisions together.
     let at_least = (available - old).max(0);
-    let new = workload::current_replica_set(seen).map_or(at_least, |set| count(set, "availableReplicas")).min(wanted);
-    let tally = Tally { new, wanted, old: (old > 0).then(|| (available - new).min(old)) };
+    let current = workload::current_replica_set(seen);
+    let new = current.map_or(at_least, |set| count(set, "availableReplicas")).min(wanted);
+    // It also learns of a new Pod later than its ReplicaSet does.
+    let old_sets = workload::replica_sets(seen).filter(|set| current.is_some_and(|it| it.uid() != set.uid()));
+    let serving = (available - new).max(old_sets.map(|set| count(set, "availableReplicas")).sum());
+    let tally = Tally { new, wanted, old: (old > 0).then(|| serving.min(old)) };
     Some(tally.waiting(match new == wanted && old > 0 {
         true => "Waiting for the Pods of the old revision to stop",
         false => "Waiting for app ReplicaSet to be available",
