@@ -350,12 +350,12 @@ fn an_argo_application_with_a_new_revision_is_waited_for_until_that_is_synced() 
 fn a_pulumi_stack_is_waited_for_while_its_operator_retries() {
     let stalled = |reason| json!({"conditions": [condition("Ready", "False", "NotReadyStalled"), condition("Stalled", "True", reason)]});
     let stack = object("pulumi.com/v1", "Stack", "prod");
-    for reason in ["SourceUnavailable", "UpdateFailed"] {
-        let mut wait = wait(&stack);
-        assert!(wait.status(stalled(reason)).pass(120.0).assert_waiting().line().contains(reason));
-        wait.status(ready("True", "ProcessingCompleted")).assert_ready();
+    let (mut retried, reason) = (wait(&stack), "SourceUnavailable");
+    assert!(retried.status(stalled(reason)).pass(120.0).assert_waiting().line().contains(reason));
+    retried.status(ready("True", "ProcessingCompleted")).assert_ready();
+    for reason in ["SpecInvalid", "UpdateFailed"] {
+        assert_eq!(wait(&stack).status(stalled(reason)).finish(), (End::Failed, 0.0));
     }
-    assert_eq!(wait(&stack).status(stalled("SpecInvalid")).finish(), (End::Failed, 0.0));
 }
 
 #[test]

@@ -42,6 +42,8 @@ pub struct Row {
     transient: Vec<Check>,
     idle: Vec<Check>,
     message: Vec<Path>,
+    /// In the place of `status.observedGeneration`.
+    observed: Option<Vec<Path>>,
     pub makes: Vec<Link>,
     pub refers: Vec<Link>,
     /// As in `apps/v1 Deployment`. The version `*` is the object's own.
@@ -101,6 +103,14 @@ impl Row {
         self.message.iter().flat_map(|path| path.select(object)).find_map(Value::as_str)
     }
 
+    /// Where the object says which generation its status is about.
+    pub(super) fn observed<'a>(row: Option<&Self>, object: &'a Object) -> Option<&'a Value> {
+        match row.and_then(|it| it.observed.as_ref()) {
+            Some(paths) => paths.iter().flat_map(|path| path.select(object)).next(),
+            None => object.at("/status/observedGeneration"),
+        }
+    }
+
     pub fn owned_kinds(&self, owner: &Gvk) -> Vec<(String, &str)> {
         let kinds = self.owns.iter().filter_map(|text| text.split_once(' '));
         kinds.map(|(api_version, kind)| (api_version.replace('*', &owner.version), kind)).collect()
@@ -143,6 +153,17 @@ mod tests {
         }
         object["status"] = status;
         Object::new(object)
+    }
+
+    #[test]
+    fn a_row_can_say_that_observed_generation_means_something_else() {
+        let status = json!({"observedGeneration": 1, "desiredGeneration": 3});
+        let observed = |api_version, kind| {
+            super::super::observed_generation(&example(&Gvk::new(api_version, kind), status.clone()))
+        };
+        assert_eq!(observed("kubevirt.io/v1", "VirtualMachine"), Some(3));
+        assert_eq!(observed("serving.kserve.io/v1beta1", "InferenceService"), None);
+        assert_eq!(observed("example.com/v1", "Widget"), Some(1));
     }
 
     #[test]

@@ -146,7 +146,7 @@ pub(super) fn message(object: &Object) -> Option<&str> {
 /// The generation that the status is about, if it says. A hash in its place says nothing.
 pub(crate) fn observed_generation(object: &Object) -> Option<i64> {
     let number = |value: &Value| value.as_i64().or_else(|| value.as_str()?.parse().ok());
-    let stated = object.at("/status/observedGeneration").and_then(number);
+    let stated = Row::observed(Row::of(&object.gvk()), object).and_then(number);
     // Crossplane dates only the condition that says whether the spec is applied.
     let synced = is_true(object, "Ready").then_some("Synced");
     let telling = ["Stalled", "Reconciling", "Ready"].into_iter().chain(synced).filter_map(|it| object.condition(it));

@@ -28,8 +28,9 @@ examples:
   failing: {conditions: [Ready=True/Available, Synced=False/ReconcileError]}
 ---
 groups: ["*.crossplane.io", "*.upbound.io"]
-kinds: ["*ProviderConfig", "*ProviderConfigUsage", Composition, CompositionRevision, ControllerConfig,
-  DeploymentRuntimeConfig, EnvironmentConfig, ImageConfig, Lock, StoreConfig]
+# An IdentityProviderConfig is a managed resource.
+kinds: [ProviderConfig, ClusterProviderConfig, "*ProviderConfigUsage", Composition, CompositionRevision,
+  ControllerConfig, DeploymentRuntimeConfig, EnvironmentConfig, ImageConfig, Lock, StoreConfig]
 source:
   - github.com/crossplane/crossplane-runtime, apis/common/v1/resource.go
   - github.com/crossplane/crossplane, apis/apiextensions/v1/composition_types.go
@@ -74,7 +75,7 @@ examples:
   failing: {conditions: [Ready=False/UpdateFailed]}
 ---
 groups: ["*.azure.com"]
-versions: ["v1api*"]
+versions: ["v1api*", "v20*"]
 source: azure.github.io/azure-service-operator/guide/conditions
 ready: [Ready]
 failed: [".status.conditions[?@.type == 'Ready'].severity = Error"]
@@ -89,13 +90,17 @@ source:
   - github.com/kubernetes-sigs/cluster-api, api/core/v1beta2/cluster_phase_types.go
   - github.com/kubernetes-sigs/cluster-api, api/core/v1beta2/machine_phase_types.go
   - github.com/kubernetes-sigs/cluster-api, api/core/v1beta2/machinepool_types.go
-unless: [.status.phase = Pending|Provisioning|ScalingUp|ScalingDown|Updating|Deleting|Unknown, RollingOut]
+unless:
+  - .status.phase = Pending|Provisioning|ScalingUp|ScalingDown|Updating|Deleting|Unknown
+  - RollingOut
+  # Its Node has not joined yet.
+  - .status.phase = Provisioned and .kind = Machine
 idle: [.spec.paused = true]
 failed: [.status.phase = Failed]
 refers:
   - {at: ".spec[?@.apiVersion && @.kind && @.name]", kind: Cluster}
 examples:
-  ready: {phase: Provisioned, conditions: [Available=True]}
+  ready: {phase: Running, conditions: [Available=True]}
   waiting:
     - {phase: Provisioned, conditions: [Ready=False/WaitingForControlPlane]}
     - {phase: Running, conditions: [Available=True, RollingOut=True/RollingOut]}
@@ -117,9 +122,13 @@ source:
   - github.com/kubernetes-sigs/cluster-api, docs/book/src/developer/providers/contracts/infra-cluster.md
 # Only the v1beta1 contract has this field. In v1beta2 no failure is final.
 failed: [.status.failureMessage]
+# Its first status says only that it is not paused.
+unless:
+  - Paused=False and not .status.conditions[1] and not .status.observedGeneration and not .status.ready
+    and not .status.initialization
 examples:
   ready: {ready: true}
-  waiting: {ready: false}
+  waiting: [{ready: false}, {conditions: [Paused=False/NotPaused]}]
   failed: {ready: false, failureMessage: no such subnet}
 ---
 groups: ["*.cluster.x-k8s.io"]
@@ -136,12 +145,13 @@ source:
   - github.com/kubernetes-sigs/karpenter, pkg/apis/v1/nodepool_status.go
   - github.com/kubernetes-sigs/karpenter, pkg/apis/v1/nodeclaim_status.go
 ready: [Ready]
+transient: [NodeClassReady=False/NodeClassReadinessUnknown]
 refers:
   - {at: .spec.template.spec.nodeClassRef, kind: EC2NodeClass, apiVersion: karpenter.k8s.aws/v1, clusterScoped: true}
   - {at: .spec.nodeClassRef, kind: EC2NodeClass, apiVersion: karpenter.k8s.aws/v1, clusterScoped: true}
 examples:
   ready: {conditions: [Ready=True]}
-  waiting: {nodes: 0}
+  waiting: [{nodes: 0}, {conditions: [Ready=False/UnhealthyDependents, NodeClassReady=False/NodeClassReadinessUnknown]}]
 ---
 groups: [karpenter.k8s.aws]
 kinds: [EC2NodeClass]

@@ -58,7 +58,9 @@ kinds: [KafkaConnector, KafkaTopic]
 source: github.com/strimzi/strimzi-kafka-operator, documentation/modules/managing/con-custom-resources-status.adoc
 ready: [Ready]
 unless: [NotReady]
-idle: [".metadata.annotations['strimzi.io/pause-reconciliation'] = true"]
+idle:
+  - ".metadata.annotations['strimzi.io/pause-reconciliation'] = true"
+  - ".metadata.annotations['strimzi.io/managed'] = false and .kind = KafkaTopic"
 examples:
   ready: {conditions: [Ready=True]}
   failing: {conditions: [NotReady=True/InvalidResourceException]}
@@ -100,6 +102,9 @@ source: github.com/elastic/cloud-on-k8s, pkg/apis/elasticsearch/v1/status.go
 # Yellow serves, and a cluster of one node stays yellow once an index has a replica.
 ready: [.status.phase = Ready, .status.health = green|yellow]
 failed: [.status.phase = Invalid]
+idle:
+  - ".metadata.annotations['eck.k8s.elastic.co/managed'] = false"
+  - ".metadata.annotations['eck.k8s.elastic.co/pause-orchestration'] = true"
 makes:
   - {at: .metadata.name, suffix: -es-elastic-user, kind: Secret, apiVersion: v1}
   - {at: .metadata.name, suffix: -es-http-certs-public, kind: Secret, apiVersion: v1}
@@ -108,6 +113,7 @@ examples:
   ready: {phase: Ready, health: green}
   waiting: {phase: ApplyingChanges, health: green}
   failed: {phase: Invalid}
+  idle: {metadata: {annotations: {eck.k8s.elastic.co/managed: "false"}}}
 ---
 groups: [kibana.k8s.elastic.co, apm.k8s.elastic.co, beat.k8s.elastic.co, agent.k8s.elastic.co, logstash.k8s.elastic.co]
 source:
@@ -115,11 +121,18 @@ source:
   - github.com/elastic/cloud-on-k8s, pkg/apis/agent/v1alpha1/agent_types.go
   - github.com/elastic/cloud-on-k8s, pkg/apis/logstash/v1alpha1/logstash_types.go
 ready: [.status.health = green]
+# Old Pods keep them green, and the version is the lowest that runs.
+unless: [.status.version differs from .spec.version]
+idle:
+  - .spec.count = 0
+  - ".metadata.annotations['eck.k8s.elastic.co/managed'] = false"
+  - ".metadata.annotations['eck.k8s.elastic.co/pause-orchestration'] = true"
 # They are red until their Pods have started.
 transient: [.status.health = red]
 examples:
   ready: {health: green}
-  waiting: {health: red}
+  waiting: [{health: red}, {spec: {version: 9.1.0}, version: 9.0.0, health: green}]
+  idle: {spec: {count: 0}, health: red}
 ---
 groups: [rabbitmq.com]
 kinds: [RabbitmqCluster]
@@ -158,12 +171,16 @@ source:
   - github.com/mariadb-operator/mariadb-operator, api/v1alpha1/database_types.go
   - github.com/mariadb-operator/mariadb-operator, api/v1alpha1/connection_types.go
 ready: [Ready]
-idle: [.spec.suspend = true]
+# It stays Ready until a Pod has the new revision.
+unless: [Updated=False and not .spec.updateStrategy.type = OnDelete|Never]
+idle: [.spec.suspend = true, .spec.replicas = 0]
 refers: [{at: .spec.mariaDbRef, kind: MariaDB}]
 examples:
   idle: {spec: {suspend: true}, conditions: [Ready=False/Suspended]}
   ready: {conditions: [Ready=True]}
-  waiting: {conditions: [Ready=False/StatefulSetNotReady]}
+  waiting:
+    - {conditions: [Ready=False/StatefulSetNotReady]}
+    - {conditions: [Ready=True/PendingUpdate, Updated=False/PendingUpdate]}
 ---
 groups: [psmdb.percona.com, pxc.percona.com]
 kinds: [PerconaServerMongoDB, PerconaXtraDBCluster]
@@ -181,13 +198,15 @@ examples:
 groups: [minio.min.io]
 kinds: [Tenant]
 source: github.com/minio/operator, pkg/controller/main-controller.go
-ready: [.status.currentState = Initialized]
-# It is red until its servers have a quorum.
-unless: [.status.healthStatus = red]
+# It has no health until a server answers, and is red until they have a quorum.
+ready: [.status.currentState = Initialized, .status.healthStatus = green|yellow]
 transient: [.status.healthStatus = red]
 examples:
-  ready: {currentState: Initialized}
-  waiting: [{currentState: Waiting for MinIO TLS Certificate}, {currentState: Initialized, healthStatus: red}]
+  ready: {currentState: Initialized, healthStatus: green}
+  waiting:
+    - {currentState: Waiting for MinIO TLS Certificate}
+    - {currentState: Initialized}
+    - {currentState: Initialized, healthStatus: red}
 ---
 groups: [flink.apache.org]
 kinds: [FlinkDeployment]
@@ -196,7 +215,7 @@ source: github.com/apache/flink-kubernetes-operator, docs/content/docs/custom-re
 ready: [.status.jobManagerDeploymentStatus = READY]
 unless:
   - .status.lifecycleState = UPGRADING|ROLLING_BACK|ROLLED_BACK|FAILED
-  - .status.jobStatus.state = CREATED|INITIALIZING|RECONCILING|RESTARTING|FAILING|FAILED and .spec.job
+  - .status.jobStatus.state = CREATED|INITIALIZING|RECONCILING|RESTARTING|FAILING|FAILED|CANCELLING|CANCELED and .spec.job
 transient: [.status.jobManagerDeploymentStatus = MISSING and not .status.error]
 # A job that was suspended with a savepoint has FINISHED too, and still says so when it is resumed.
 idle:
@@ -209,6 +228,7 @@ examples:
     - {jobManagerDeploymentStatus: MISSING, lifecycleState: CREATED}
     - {spec: {job: {state: running}}, jobManagerDeploymentStatus: READY, jobStatus: {state: RESTARTING}}
     - {spec: {job: {state: running}}, lifecycleState: SUSPENDED, jobStatus: {state: FINISHED}}
+    - {spec: {job: {state: running}}, jobManagerDeploymentStatus: READY, jobStatus: {state: CANCELED}}
   failing: {spec: {job: {state: running}}, jobManagerDeploymentStatus: READY, jobStatus: {state: FAILED}}
   idle: {spec: {job: {state: suspended}}, jobManagerDeploymentStatus: MISSING}
 ---

@@ -43,6 +43,11 @@ unless:
   # An automatic sync is due, or its result has not been compared yet. Some stay OutOfSync after one, and Argo starts
   # none only to prune.
   - .status.sync.status = OutOfSync and .spec[?@.automated && @.automated.enabled != false]
+    and not .status.operationState.phase = Succeeded and not .status.resources[*].requiresPruning = true
+  - .status.sync.status = OutOfSync and .spec[?@.automated && @.automated.enabled != false]
+    and not .status.operationState.phase = Succeeded
+    and .status.resources[?@.status == 'OutOfSync' && @.requiresPruning != true]
+  - .status.sync.status = OutOfSync and .spec[?@.automated.prune == true && @.automated.enabled != false]
     and not .status.operationState.phase = Succeeded
   - .status.sync.status = OutOfSync and not .status.reconciledAt >= .status.operationState.finishedAt
     and .status.operationState.finishedAt
@@ -65,7 +70,11 @@ examples:
       reconciledAt: "2030-01-01T12:00:05Z", operationState: {phase: Succeeded, finishedAt: "2030-01-01T12:00:04Z"}}
     - {spec: {source: {path: a, directory: {recurse: false}}}, health: {status: Healthy},
       sync: {comparedTo: {source: {path: a, repoURL: ""}}}}
+    - {spec: {syncPolicy: {automated: {}}}, health: {status: Healthy}, sync: {status: OutOfSync},
+      resources: [{status: OutOfSync, requiresPruning: true}]}
   waiting:
+    - {spec: {syncPolicy: {automated: {prune: true}}}, health: {status: Healthy}, sync: {status: OutOfSync},
+      resources: [{status: OutOfSync, requiresPruning: true}]}
     - {health: {status: Progressing}}
     - {operation: {sync: {}}, health: {status: Healthy}, sync: {status: Synced}}
     - {spec: {syncPolicy: {automated: {}}}, health: {status: Healthy}, sync: {status: OutOfSync}}
@@ -111,9 +120,15 @@ source:
   - github.com/argoproj/argo-workflows, pkg/apis/workflow/v1alpha1/workflow_phase.go
 ready: [.status.phase = Successful|Succeeded]
 failed: [.status.phase = Failed|Error|Inconclusive]
+# An Experiment with neither runs until it is stopped.
+idle:
+  - .spec.suspend = true
+  - .status.phase = Running and .kind = Experiment and not .spec.duration
+    and not .spec.analyses[*].requiredForCompletion = true
 examples:
   ready: {phase: Successful}
-  waiting: {phase: Running}
+  waiting: {spec: {duration: 1h}, phase: Running}
+  idle: {spec: {suspend: true}, phase: Running}
   failed: {phase: Failed}
 ---
 groups: [argoproj.io]
@@ -128,8 +143,10 @@ groups: [flagger.app]
 kinds: [Canary]
 source: github.com/fluxcd/flagger, pkg/apis/flagger/v1beta1/status.go
 ready: [.status.phase = Initialized|Succeeded]
+idle: [.spec.suspend = true]
 message: [".status.conditions[*].message"]
 examples:
+  idle: {spec: {suspend: true}}
   ready: {phase: Initialized}
   waiting: {phase: Promoting}
   failing: {phase: Failed}
@@ -138,7 +155,8 @@ groups: [pulumi.com]
 kinds: [Stack]
 source: github.com/pulumi/pulumi-kubernetes-operator, operator/api/pulumi/v1/stack_types.go
 ready: [Ready]
-retried: [Stalled=True/SourceUnavailable|UpdateFailed]
+# UpdateFailed comes only once the controller has given up.
+retried: [Stalled=True/SourceUnavailable]
 # A Flux source or a Program is usually deployed along with it.
 transient: [Stalled=True/SourceUnavailable and not .spec.projectRepo]
 refers:
@@ -151,8 +169,9 @@ examples:
     - {spec: {programRef: {name: web}}, conditions: [Ready=False/NotReadyStalled, Stalled=True/SourceUnavailable]}
   failing:
     - {spec: {projectRepo: git.example}, conditions: [Ready=False/NotReadyStalled, Stalled=True/SourceUnavailable]}
+  failed:
+    - {conditions: [Ready=False/NotReadyStalled, Stalled=True/SpecInvalid]}
     - {conditions: [Ready=False/NotReadyStalled, Stalled=True/UpdateFailed]}
-  failed: {conditions: [Ready=False/NotReadyStalled, Stalled=True/SpecInvalid]}
 ---
 groups: [pulumi.com]
 kinds: [Program]
@@ -182,6 +201,11 @@ kinds: [ResourceBinding, ClusterResourceBinding]
 source: github.com/karmada-io/karmada, pkg/apis/work/v1alpha2/binding_types.go
 ready: [FullyApplied]
 unless: [Scheduled=False, ".status.aggregatedStatus[*].health = Unhealthy"]
+# Its reason says "failed" from the start.
+transient:
+  - FullyApplied=False and not Scheduled=False and not .status.aggregatedStatus[*].appliedMessage
+    and not .status.aggregatedStatus[*].health = Unhealthy
 examples:
+  waiting: {conditions: [Scheduled=True, FullyApplied=False/FullyAppliedFailed]}
   ready: {conditions: [Scheduled=True, FullyApplied=True], aggregatedStatus: [{health: Healthy}]}
   failing: {conditions: [Scheduled=True, FullyApplied=True], aggregatedStatus: [{health: Unhealthy}]}

@@ -15,11 +15,14 @@ source:
 # A listener's unresolved certificate is not waited for: it is often issued through this Gateway.
 ready: [Accepted, Programmed]
 unless:
-  - .status.listeners[*].conditions[?@.type == 'Accepted' && @.status == 'False'].reason
+  - .status.listeners[*].conditions[?@.type == 'Accepted' && @.status == 'False' && @.reason != 'InvalidCertificateRef'].reason
   - .status.listeners[*].conditions[?@.type == 'Conflicted' && @.status == 'True'].reason
 refers: [{at: .spec.gatewayClassName, kind: GatewayClass, clusterScoped: true}]
 examples:
-  ready: {conditions: [Accepted=True, Programmed=True]}
+  ready:
+    - {conditions: [Accepted=True, Programmed=True]}
+    - conditions: [Accepted=True, Programmed=True]
+      listeners: [{conditions: [{type: Accepted, status: "False", reason: InvalidCertificateRef}]}]
   waiting: {conditions: [Accepted=True, Programmed=False/AddressNotAssigned]}
   failing:
     conditions: [Accepted=True/ListenersNotValid, Programmed=True]
@@ -63,6 +66,11 @@ examples:
   ready: {statuses: {edge: {state: Accepted, reportedBy: gloo}}}
   waiting: {state: 3, reportedBy: gloo}
   failing: [{statuses: {edge: {state: Rejected, reportedBy: gloo}}}, {state: 2, reportedBy: gloo}]
+---
+groups: [gloo.solo.io, gateway.solo.io]
+kinds: [Settings, ListenerOption, HttpListenerOption]
+source: github.com/solo-io/gloo, projects/gloo/pkg/syncer/setup/setup_syncer.go
+ready: []
 ---
 groups: [traefik.io, traefik.containo.us, networking.istio.io, telemetry.istio.io, metallb.io, crd.projectcalico.org]
 source:

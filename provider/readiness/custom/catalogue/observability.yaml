@@ -34,7 +34,9 @@ source:
 unless: [.status.NoMatchingInstances = true, NoMatchingInstance, NoMatchingFolder, InvalidSpec]
 # Its Grafana or its folder is often deployed along with it, and counts only once it is up.
 transient: [NoMatchingInstance, NoMatchingFolder]
+idle: [.spec.suspend = true]
 examples:
+  idle: {spec: {suspend: true}, NoMatchingInstances: true}
   ready: {conditions: [DashboardSynchronized=True/ApplySuccessful]}
   waiting: [{NoMatchingInstances: true}, {conditions: [NoMatchingInstance=True/EmptyAPIReply]}]
   failing: {conditions: [DashboardSynchronized=False/ApplyFailed]}

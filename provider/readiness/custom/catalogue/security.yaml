@@ -5,12 +5,16 @@ source: github.com/cert-manager/cert-manager, pkg/apis/certmanager/v1/types_cert
 ready: [Ready]
 # A failed issuance is tried again, so it is not final.
 unless: [Issuing=False/Failed]
+# A placeholder Secret gives these until it is filled.
+transient: [Ready=False/MissingData|InvalidKeyPair|InvalidCertificate and Issuing]
 makes: [{at: .spec.secretName, kind: Secret, apiVersion: v1}]
 refers: [{at: .spec.issuerRef, kind: Issuer}]
 owns: [cert-manager.io/v1 CertificateRequest]
 examples:
   ready: {conditions: [Ready=True/Ready]}
-  waiting: {conditions: [Ready=False/DoesNotExist, Issuing=True/DoesNotExist]}
+  waiting:
+    - {conditions: [Ready=False/DoesNotExist, Issuing=True/DoesNotExist]}
+    - {conditions: [Ready=False/InvalidKeyPair, Issuing=True/InvalidKeyPair]}
   failing: {conditions: [Ready=False/DoesNotExist, Issuing=False/Failed]}
 ---
 groups: [cert-manager.io]
@@ -116,21 +120,27 @@ groups: [kyverno.io]
 kinds: [Policy, ClusterPolicy]
 source: github.com/kyverno/kyverno, api/kyverno/v1/policy_status.go
 # Older versions have status.ready in place of the condition. The conventions read both.
+unless: [Ready=False]
+# It has no other reason for one that its webhooks do not have yet.
+transient: [Ready=False/Failed]
 examples:
   ready: {conditions: [Ready=True/Succeeded]}
-  waiting: {ready: false}
-  failing: {conditions: [Ready=False/Failed]}
+  waiting: [{ready: false}, {conditions: [Ready=False/Failed]}]
 ---
 groups: [policy.open-cluster-management.io]
 kinds: ["*Policy"]
 source:
   - github.com/open-cluster-management-io/governance-policy-propagator, api/v1/policy_types.go
   - github.com/open-cluster-management-io/config-policy-controller, api/v1beta1/operatorpolicy_types.go
-unless: [.status.compliant = NonCompliant|Pending|Terminating|UnknownCompliancy, Compliant=False]
+unless:
+  - .status.compliant = NonCompliant|Pending|Terminating|UnknownCompliancy
+  - Compliant=False
+  # Its clusters have not reported yet.
+  - .status.status[0] and not .status.compliant
 idle: [.spec.disabled = true]
 examples:
   ready: {compliant: Compliant}
-  waiting: {compliant: UnknownCompliancy}
+  waiting: [{compliant: UnknownCompliancy}, {status: [{clustername: a}]}]
   failing: {compliant: NonCompliant}
 ---
 groups: [secrets-store.csi.x-k8s.io, generators.external-secrets.io, security.istio.io]

@@ -81,11 +81,18 @@ groups: [serving.kserve.io]
 kinds: [InferenceService]
 source: github.com/kserve/kserve, pkg/apis/serving/v1beta1/inference_service_status.go
 ready: [Ready]
-unless: [.status.modelStatus.transitionStatus = InProgress|BlockedByFailedLoad|InvalidSpec]
+# Its observedGeneration is copied from a Deployment.
+observed: []
+unless:
+  - .status.modelStatus.transitionStatus = BlockedByFailedLoad|InvalidSpec
+  # One that has scaled to zero stays so.
+  - .status.modelStatus.transitionStatus = InProgress and not .spec.predictor.minReplicas = 0
 idle: ["Stopped and .metadata.annotations['serving.kserve.io/stop'] = true"]
 transient: [Ready=Unknown]
 examples:
-  ready: {conditions: [Ready=True], modelStatus: {transitionStatus: UpToDate}}
+  ready:
+    - {conditions: [Ready=True], modelStatus: {transitionStatus: UpToDate}}
+    - {spec: {predictor: {minReplicas: 0}}, conditions: [Ready=True], modelStatus: {transitionStatus: InProgress}}
   waiting: {conditions: [Ready=False/Stopped, Stopped=True]}
   idle: {metadata: {annotations: {serving.kserve.io/stop: "true"}}, conditions: [Ready=False/Stopped, Stopped=True]}
   failing: {conditions: [Ready=True], modelStatus: {transitionStatus: BlockedByFailedLoad}}
@@ -93,18 +100,25 @@ examples:
 groups: [apps.kruise.io]
 kinds: [CloneSet]
 source: github.com/openkruise/kruise, apis/apps/v1alpha1/cloneset_types.go
-ready: [.status.replicas >= .spec.replicas, .status.updatedReadyReplicas >= .status.expectedUpdatedReplicas]
+ready: [.status.readyReplicas >= .spec.replicas, .status.updatedReadyReplicas >= .status.expectedUpdatedReplicas]
 errors: [FailedScale, FailedUpdate]
-idle: [.spec.updateStrategy.paused = true]
+idle:
+  - .spec.updateStrategy.paused = true
+  - .spec.updateStrategy.rollingUpdate.paused = true
+  - .spec.updateStrategy.type = OnDelete
 examples:
   failing: {spec: {replicas: 2}, replicas: 1, conditions: [FailedScale=True]}
-  ready: {spec: {replicas: 2}, replicas: 2, updatedReadyReplicas: 1, expectedUpdatedReplicas: 1}
-  waiting: {spec: {replicas: 2}, replicas: 2, updatedReadyReplicas: 1, expectedUpdatedReplicas: 2}
+  ready: {spec: {replicas: 2}, readyReplicas: 2, updatedReadyReplicas: 1, expectedUpdatedReplicas: 1}
+  waiting:
+    - {spec: {replicas: 2}, readyReplicas: 2, updatedReadyReplicas: 1, expectedUpdatedReplicas: 2}
+    - {spec: {replicas: 2}, replicas: 2, readyReplicas: 0, expectedUpdatedReplicas: 0}
 ---
 groups: [kubevirt.io]
 kinds: [VirtualMachine, VirtualMachineInstance]
 source: github.com/kubevirt/api, core/v1/types.go
 ready: [Ready]
+# Its observedGeneration is that with which the guest was started.
+observed: [.status.desiredGeneration]
 # A machine's condition only says that its guest is not running.
 unless: [.status.printableStatus = CrashLoopBackOff|DataVolumeError|ErrImagePull|ErrorPvcNotFound|ErrorUnschedulable|ImagePullBackOff]
 failed: [.status.phase = Failed]
