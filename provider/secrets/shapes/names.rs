@@ -17,6 +17,12 @@ const OTHERS: &str = "cache continuation continue dedup first foreign host idemp
 const ABOUT: &str = "allow automount checksum disable enable has is require sha256 skip use using";
 /// What can follow a name without changing what it stands for.
 const FORMS: &str = "b64 base base64 data hash hex pem plain str string txt value";
+/// What can follow a name and makes it that of a setting, and no longer of the credential.
+const SETTINGS: &str = "age alg algorithm at attempts changed class command count date days dir enabled encoder encoding \
+    encryption endpoint env error expiration expires expiry field file format from header id ids interval key label \
+    length lifetime location max method min mode name namespace param path pattern policy prefix property provider ref \
+    regex required reset rounds scheme scope seconds size source status strength suffix time timeout ttl type updated \
+    uri url user username var version";
 /// What stands where a value is missing, and what starts an error's reason.
 const NO_VALUES: &str = "bad can cannot could denied disabled does empty enabled eof error expected expired failed \
     false forbidden hidden incorrect invalid is masked missing must nil no none not null ok optional redacted \
@@ -48,10 +54,27 @@ pub fn is_credential(name: &str, value: &str) -> bool {
             && (naming == Naming::Certain || value.len() >= SHORTEST_KEY && !is_ordinary(value))
 }
 
+/// Up to two words can follow and say whose it is, as in `DB_PASSWORD_PROD`. The value then has to tell.
 pub(super) fn naming(name: &str) -> Option<Naming> {
-    let mut words = split(name.get(name.len().saturating_sub(LONGEST_NAME)..)?);
-    while words.pop_if(|last| is_among(FORMS, last) || last.bytes().all(|it| it.is_ascii_digit())).is_some() {}
-    let last = words.pop()?.trim_end_matches(|it: char| it.is_ascii_digit()).to_ascii_lowercase();
+    let words = split(name.get(name.len().saturating_sub(LONGEST_NAME)..)?);
+    let is_qualified = |count: usize| {
+        let (head, tail) = words.split_at(words.len().saturating_sub(count));
+        // Such short words begin too many ordinary names.
+        head.last().is_some_and(|last| !is_among("authorization pass pin pw pwd", last))
+            && by_last_word(name, head) == Some(Naming::Certain)
+            && !tail.iter().any(|word| is_among(SETTINGS, word) || is_among(ABOUT, word))
+    };
+    by_last_word(name, &words).or_else(|| (is_qualified(1) || is_qualified(2)).then_some(Naming::Possible))
+}
+
+fn by_last_word(name: &str, mut words: &[&str]) -> Option<Naming> {
+    while let [head @ .., last] = words
+        && (is_among(FORMS, last) || last.bytes().all(|it| it.is_ascii_digit()))
+    {
+        words = head;
+    }
+    let (last, words) = words.split_last()?;
+    let last = last.trim_end_matches(|it: char| it.is_ascii_digit()).to_ascii_lowercase();
     let before = words.last().copied().unwrap_or_default();
     let certain_after = |list| Some(if is_among(list, before) { Naming::Certain } else { Naming::Possible });
     let naming = match last.as_str() {

@@ -38,6 +38,8 @@ fn the_value_of_a_credentials_name_is_masked_in_any_syntax() {
         "using password: «swordfish» for app",
         r#"spec.password: Invalid value: "«abc»": too short"#,
         "token=«0b9f3c1e-52aa-4d0e-9c57-6f1d2e3a4b5c» secret=«hunter2»",
+        "DB_PASSWORD_PROD=«hunter2» apiKeyReadOnly: «x7Qz!abc»",
+        "password_encryption=md5sum1 PASSWORD_CHANGED_AT=2030-01-02T10:00:00Z password_source=vault password_hint=mother",
     ]);
 }
 
