@@ -88,7 +88,7 @@ impl Component {
         let (children, is_complete) = planned.ok_or(crate::process::Error::Cancelled)??;
         if !is_complete {
             call.reporter.warn("Input properties have unknown values. Preview is incomplete.");
-            provider.previewer().into_iter().for_each(|previewer| previewer.cannot_see(call.urn.as_str()));
+            provider.previewer().into_iter().for_each(|previewer| previewer.cannot_see(call.urn.as_str(), None));
         }
         let children = register::all(monitor, children).await?;
         monitor.register_outputs().await?;

@@ -48,7 +48,12 @@ impl Absence {
         if !is_absent || !(cluster.is_whole || planned.has_ended) {
             return None;
         }
-        let unseen = (!cluster.is_whole || planned.is_vague(wanted)).then_some(Maker::Likely);
+        let is_hidden = !cluster.is_whole && planned.may_hide(wanted.namespace.as_deref());
+        let unseen = match is_hidden || planned.is_vague(wanted) {
+            true => Some(Maker::Likely),
+            false if cluster.is_whole || planned.is_removed(wanted) => None,
+            false => Some(Maker::Possible("a Release that cannot be rendered yet".to_owned())),
+        };
         let maker = side_effects::creator(cluster, user, wanted).max(unseen).max(hint());
         let is_near_miss = maker != Some(Maker::Certain) && meant(cluster, wanted).is_some();
         Self::unless(maker, is_near_miss)

@@ -22,7 +22,7 @@ macro_rules! codes {
 }
 
 codes! {
-    MissingObject "missing-object" "A Pod needs an object that will not exist.",
+    MissingObject "missing-object" "A Pod needs an object that will not exist, or an object its Namespace or its CRD.",
     MissingKey "missing-key" "A Pod needs a key that its ConfigMap or Secret will not have.",
     MissingPullSecret "missing-pull-secret" "A pull Secret will not exist.",
     MissingImage "missing-image" "A registry lacks an image, or has it for other nodes.",
@@ -45,7 +45,7 @@ codes! {
     IngressBackend "ingress-backend" "An Ingress leads to a Service or a port that will not exist.",
     AutoscalerTarget "autoscaler-target" "An autoscaler's target will not exist, or cannot be scaled by it.",
     NameTaken "name-taken" "A create meets an existing object or release.",
-    ObjectRejected "object-rejected" "The API server rejects an object of a Release.",
+    ObjectRejected "object-rejected" "The API server rejects an object of a Release, or a Service's port.",
     UnknownField "unknown-field" "The API server does not know a field of an object of a Release.",
     Unchecked "unchecked" "Something could not be checked.",
 }

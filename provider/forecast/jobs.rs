@@ -1,8 +1,11 @@
 //! A Job that has failed, and that the run will wait for again without running it again.
 
-use super::{Change, Lookup, PlannedCluster};
+use super::{Change, Code, Forecast, Lookup, PlannedCluster};
 use crate::{
-    object::annotation::{REPLACE_UNREADY, SKIP_AWAIT, WAIT_FOR},
+    object::{
+        Object,
+        annotation::{REPLACE_UNREADY, SKIP_AWAIT, WAIT_FOR},
+    },
     readiness::{Finding, Level, workload::job_failure},
 };
 
@@ -15,7 +18,17 @@ pub(super) fn is_kept(change: &Change) -> bool {
 
 pub(super) fn finding(change: &Change, cluster: &PlannedCluster<'_>) -> Option<Finding> {
     let Lookup::Found(live) = cluster.read_current(&change.object.reference()) else { return None };
-    let cause = format!("it has failed, and a Job runs only once: {}", job_failure(live)?.explanation());
     let next = format!("to run it again, change its template or set the annotation {REPLACE_UNREADY}: \"true\"");
-    Some(Finding::new(Level::Stuck, cause).next(next))
+    Some(failure(live)?.next(next))
+}
+
+/// For a Job that an upgrade keeps, and waits for.
+pub fn of_release_job(live: &Object) -> Option<Forecast> {
+    let finding = failure(live)?.next("to run it again, delete it with kubectl before the update");
+    Some(Forecast::new(live.reference(), Code::FailedJob, "complete", finding))
+}
+
+fn failure(live: &Object) -> Option<Finding> {
+    let cause = format!("it has failed, and a Job runs only once: {}", job_failure(live)?.explanation());
+    Some(Finding::new(Level::Stuck, cause))
 }

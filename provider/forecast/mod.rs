@@ -13,6 +13,7 @@ mod hooks;
 pub mod images;
 mod jobs;
 mod limit_ranges;
+mod obstacles;
 mod outcome;
 mod planned;
 mod planned_cluster;
@@ -37,6 +38,8 @@ use std::collections::HashSet;
 
 pub use admission::{Trial, TrialPod};
 pub use code::Code;
+pub use jobs::of_release_job;
+pub use obstacles::Obstacle;
 pub use outcome::{Forecast, Proof, Unseen, unchecked_summary};
 pub use planned::{Change, Planned};
 pub use planned_cluster::PlannedCluster;
@@ -50,6 +53,10 @@ use crate::{
 
 /// Whether any check has something to say about such a change.
 pub fn is_checked(change: &Change) -> bool {
+    change.obstacle.is_some() || has_own_checks(change)
+}
+
+fn has_own_checks(change: &Change) -> bool {
     let gvk = change.object.gvk();
     match (gvk.group.as_str(), gvk.kind.as_str()) {
         ("", "PersistentVolumeClaim") => change.before.is_none(),
@@ -63,7 +70,9 @@ pub fn is_checked(change: &Change) -> bool {
 /// For a change that [`is_checked`].
 pub fn of_change(change: &Change, cluster: &PlannedCluster<'_>) -> Vec<Forecast> {
     let object = &*change.object;
-    let mut all = match object.kind() {
+    let mut all = Vec::from_iter(obstacles::forecast(change, cluster));
+    all.extend(match object.kind() {
+        _ if !has_own_checks(change) => Vec::new(),
         "HorizontalPodAutoscaler" => wiring::of_autoscaler(object, cluster).into_iter().collect(),
         "Ingress" => wiring::of_ingress(change, cluster),
         "Job" if jobs::is_kept(change) => about(object, Code::FailedJob, "complete", jobs::finding(change, cluster)),
@@ -76,7 +85,7 @@ pub fn of_change(change: &Change, cluster: &PlannedCluster<'_>) -> Vec<Forecast>
             about(object, Code::Unschedulable, "start", scheduling::of_idle_daemon_set(object, cluster))
         }
         _ => of_workload(change, cluster),
-    };
+    });
     all.extend(unchecked(change, cluster));
     let mut said = HashSet::new();
     all.retain(|it| said.insert(it.to_string()));
@@ -112,7 +121,6 @@ fn of_workload(change: &Change, cluster: &PlannedCluster<'_>) -> Vec<Forecast> {
         None => about(workload, Code::RolloutBlocked, roll, surge::finding(change, cluster)),
     };
     [
-        references::namespace(change, cluster).into_iter().collect(),
         references::forecasts(workload, cluster),
         about(workload, Code::HookOrder, "start", hooks::finding(change, cluster)),
         about(workload, Code::PodRefused, "start", admission::finding(change, cluster)),

@@ -7,7 +7,7 @@ use std::{
 
 use serde_json::Value;
 
-use super::{Trial, room::Shortfalls, side_effects, trim};
+use super::{Obstacle, Trial, room::Shortfalls, side_effects, trim};
 use crate::{
     diagnosis::rollout::starts_new_pod_first,
     object::{Gvk, Object, ObjectRef, pod_needs, template},
@@ -28,8 +28,10 @@ pub struct Change {
     pub trial: Option<Trial>,
     /// Of a Helm hook: the objects that its release creates after it.
     pub precedes: Vec<ObjectRef>,
-    /// Helm writes it, for all that is known, and so may create its namespace.
+    pub obstacle: Option<Obstacle>,
     pub is_by_helm: bool,
+    /// A namespace that is no object of its release, and that Helm may create for it.
+    pub may_create: Option<String>,
     /// All of a workload or of an operator's resource. It can hold secrets, so it stays in this process.
     whole: Option<Arc<Object>>,
 }
@@ -54,7 +56,9 @@ impl Change {
             starts_pods,
             trial: None,
             precedes: Vec::new(),
+            obstacle: None,
             is_by_helm: false,
+            may_create: None,
             whole: (template::path(&object.gvk()).is_some() || side_effects::has_operator(object))
                 .then(|| object.clone().into()),
         }
@@ -63,13 +67,15 @@ impl Change {
     /// As another provider has told it, which judges it too.
     pub fn of_trimmed(before: Option<Object>, object: Object) -> Self {
         Self {
+            may_create: object.namespace().map(str::to_owned),
             object: object.into(),
             before: before.map(Arc::new),
             rolls: false,
             starts_pods: false,
             trial: None,
             precedes: Vec::new(),
-            is_by_helm: true,
+            obstacle: None,
+            is_by_helm: false,
             whole: None,
         }
     }
@@ -124,14 +130,21 @@ pub struct Planned {
     /// Patched, or written through a provider that may lead to another cluster.
     vague: BTreeSet<ObjectRef>,
     pub(super) has_ended: bool,
+    /// Once it has: the namespaces in which more may be written, or `None` for all.
+    hidden: Option<BTreeSet<String>>,
     /// It follows from the whole plan, and so is worked out once.
     pub(super) shortfalls: OnceLock<Shortfalls>,
 }
 
 impl Planned {
     /// No more of it will be shown, whether or not it is whole.
-    pub fn end(&mut self) {
-        self.has_ended = true;
+    pub fn end(&mut self, hidden: Option<BTreeSet<String>>) {
+        (self.has_ended, self.hidden) = (true, hidden);
+    }
+
+    /// Whether a part of the plan that is hidden may well write there. Any chart can have objects without a namespace.
+    pub(super) fn may_hide(&self, namespace: Option<&str>) -> bool {
+        self.hidden.as_ref().zip(namespace).is_none_or(|(hidden, it)| hidden.contains(it))
     }
 
     pub fn add(&mut self, change: Arc<Change>) {
@@ -206,6 +219,13 @@ impl Planned {
         !self.of_kind(gvk, namespace).is_empty() || self.removed.iter().chain(&self.vague).any(is_such)
     }
 
+    /// Whether the run changes or removes such an object that exists, in any namespace.
+    pub(super) fn alters_any(&self, gvk: &Gvk) -> bool {
+        let is_such = |it: &Gvk| gvk.is(&it.group, &it.kind);
+        self.all().any(|it| it.before.is_some() && is_such(&it.object.gvk()) && it.changes("/spec"))
+            || self.removed.iter().chain(&self.vague).any(|it| is_such(&it.gvk))
+    }
+
     /// Whether the run writes a CRD of its group, so that today's schema proves nothing.
     pub fn redefines(&self, gvk: &Gvk) -> bool {
         let is_of_group = |crd: &Object| crd.name().split_once('.').is_some_and(|(_, group)| group == gvk.group);
@@ -225,10 +245,11 @@ impl Planned {
         has_workload(&self.removed, namespace)
     }
 
-    /// The namespaces in which something that Pods use goes, or loses a key.
+    /// The namespaces in which something that Pods use goes or loses a key, and no update of theirs is hidden.
     pub fn namespaces_with_losses(&self) -> BTreeSet<String> {
         let shrinking = self.changes.iter().filter(|(_, it)| it.dropped_keys().next().is_some()).map(|(key, _)| key);
         let is_used = |it: &&ObjectRef| it.gvk.group.is_empty() && pod_needs::KINDS.contains(&it.gvk.kind.as_str());
-        shrinking.chain(&self.removed).filter(is_used).filter_map(|it| it.namespace.clone()).collect()
+        let namespaces = shrinking.chain(&self.removed).filter(is_used).filter_map(|it| it.namespace.clone());
+        namespaces.filter(|it| !self.may_hide(Some(it))).collect()
     }
 }

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use super::{
-    Change, Code, Forecast, Lookup, PlannedCluster, Proof, Trial,
+    Code, Forecast, Lookup, PlannedCluster, Proof,
     absence::{self, Absence},
     planned::keys,
     side_effects::{self, Maker},
@@ -38,24 +38,6 @@ pub(super) fn forecasts(workload: &Object, cluster: &PlannedCluster<'_>) -> Vec<
         found.extend(missing.map(|(absence, it)| absence.forecast(workload, Code::MissingClass, "start", it)));
     }
     found
-}
-
-/// The dry run of its Pod has met the absence, so that asking costs nothing where all is well.
-pub(super) fn namespace(change: &Change, cluster: &PlannedCluster<'_>) -> Option<Forecast> {
-    let (workload, name) = (&*change.object, change.object.namespace()?);
-    let is_suspect = match &change.trial {
-        Some(Trial::Refused { message, .. }) => message.contains(&format!("namespaces \"{name}\" not found")),
-        _ => workload.kind() == "Pod",
-    };
-    // Helm can create a namespace that is no object of its release.
-    let may_create = |it: &Change| it.object.namespace() == Some(name) && it.is_by_helm;
-    if !is_suspect || cluster.planned.all().any(may_create) {
-        return None;
-    }
-    let home = ObjectRef::new(Gvk::new("v1", "Namespace"), None, name);
-    let finding = Finding::new(Level::Stuck, format!("Namespace \"{name}\" does not exist"))
-        .next("declare it, or correct the name");
-    Some(Absence::of(cluster, workload, &home, || None)?.forecast(workload, Code::MissingObject, "be created", finding))
 }
 
 /// What the run takes from a workload that it leaves as it is.

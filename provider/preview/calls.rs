@@ -46,7 +46,7 @@ pub fn unless_noted(previewer: Option<Previewer<'_>>, call: &Call, failure: Fail
             previewer.preview.planned.write().blur(object);
             previewer.register.tell_previewed(call.urn.as_str(), Previewed { patched, ..Previewed::default() });
         }
-        None => previewer.cannot_see(call.urn.as_str()),
+        None => previewer.cannot_see(call.urn.as_str(), None),
     }
     review.add(Finding::new(Kind::PreviewFailed, object, text).of(&call.urn));
     Ok(())

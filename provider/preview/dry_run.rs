@@ -5,7 +5,7 @@ use crate::{
     cluster::{Cluster, Error, Patch, WriteOptions, Written},
     diagnosis::Ground,
     fields::merge,
-    forecast::{Code, Forecast, Trial, TrialPod},
+    forecast::{Code, Forecast, Obstacle, Trial, TrialPod},
     object::{Object, annotation::HELM_HOOK, scope::Scope},
     ownership::CREATOR,
     readiness::{Finding, Level},
@@ -27,9 +27,24 @@ pub(super) async fn of_pod(cluster: &Cluster, workload: &Object) -> Option<Trial
     }
 }
 
+/// Of the dry run of a create.
+pub fn obstacle(error: &Error) -> Option<Obstacle> {
+    let message = error.status().map_or("", |it| &it.message);
+    match error {
+        Error::UnknownKind(_) => Some(Obstacle::UnknownKind),
+        _ if error.is_not_found() && message.starts_with("namespaces \"") => Some(Obstacle::NoNamespace),
+        _ => message.contains("already allocated").then(|| Obstacle::Allocated(reason(message))),
+    }
+}
+
+fn reason(message: &str) -> String {
+    one_line(message.split_once("\" is invalid: ").map_or(message, |(_, reason)| reason))
+}
+
 #[derive(Default)]
 pub(super) struct Tried {
     pub is_taken: bool,
+    pub obstacle: Option<Obstacle>,
     pub refusals: Vec<Forecast>,
     /// As they will be. An autoscaler may have set them.
     pub replicas: Option<i64>,
@@ -39,7 +54,8 @@ pub(super) async fn of_object(cluster: &Cluster, write: &Write<'_>) -> Tried {
     let object = write.object;
     let verb = if write.before.is_some() { "be updated" } else { "be created" };
     let forecast = |code, verb, finding| Forecast::new(object.reference(), code, verb, finding);
-    let sent = Box::pin(send(cluster, write)).await;
+    let mut obstacle = None;
+    let sent = Box::pin(send(cluster, write, &mut obstacle)).await;
     let replicas = sent.as_ref().ok().and_then(|it| it.as_ref()?.object.int_at("/spec/replicas"));
     let refusals = match sent {
         // Helm deletes a hook before it makes it again.
@@ -58,11 +74,15 @@ pub(super) async fn of_object(cluster: &Cluster, write: &Write<'_>) -> Tried {
             fields.map(|field| forecast(Code::UnknownField, "be as meant", finding(field))).collect()
         }
     };
-    Tried { is_taken: false, refusals, replicas }
+    Tried { is_taken: false, obstacle, refusals, replicas }
 }
 
 /// As Helm would: a create, or a three-way merge. `None` if the server cannot tell.
-async fn send(cluster: &Cluster, Write { before, object, .. }: &Write<'_>) -> Result<Option<Written>, Error> {
+async fn send(
+    cluster: &Cluster,
+    Write { before, object, .. }: &Write<'_>,
+    met: &mut Option<Obstacle>,
+) -> Result<Option<Written>, Error> {
     let reference = object.reference();
     if let Some(before) = before
         && let Some(live) = cluster.get(&reference).await?
@@ -72,7 +92,7 @@ async fn send(cluster: &Cluster, Write { before, object, .. }: &Write<'_>) -> Re
         let patch = merge::patch(&live, &merge::merged(before, &body, &live, &[]));
         return cluster.patch(&reference, Patch::Merge, &patch, &options()).await.map(Some);
     }
-    match cluster.create(object, &options()).await {
+    match cluster.create(object, &options()).await.inspect_err(|error| *met = obstacle(error)) {
         // Its namespace is yet to be made. Any other will do to validate it, though not to admit it.
         Err(error) if error.is_not_found() && object.namespace().is_some() && object.kind() != "Pod" => {
             let mut moved = (*object).clone();
@@ -102,11 +122,11 @@ fn refusal(error: &Error) -> Option<Finding> {
         400 | 422 => Level::Stuck,
         _ => return None,
     };
-    let reason = message.split_once("\" is invalid: ").map_or(message.as_str(), |(_, reason)| reason);
+    let reason = reason(message);
     let next = if reason.contains("immutable") || reason.contains("updates to") {
         "undo that change, or give the object another name"
     } else {
         "correct the chart or its values"
     };
-    Some(Finding::new(level, format!("the API server rejects it: {}", one_line(reason))).next(next))
+    Some(Finding::new(level, format!("the API server rejects it: {reason}")).next(next))
 }

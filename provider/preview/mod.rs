@@ -12,10 +12,11 @@ mod review;
 mod taken;
 
 use std::{
-    collections::{BTreeMap, HashMap, HashSet},
+    collections::{BTreeMap, BTreeSet, HashMap, HashSet},
     sync::Arc,
 };
 
+pub use dry_run::obstacle;
 use futures::{StreamExt, stream};
 use parking_lot::{Mutex, RwLock};
 use reads::Reads;
@@ -26,7 +27,7 @@ use taken::Taken;
 use crate::{
     call::Call,
     cluster::Cluster,
-    forecast::{self, Change, Forecast, Planned, PlannedCluster},
+    forecast::{self, Change, Forecast, Obstacle, Planned, PlannedCluster},
     object::{Object, ObjectRef, annotation::AUTONAMED},
     property::Urn,
     register::{Previewed, Register},
@@ -59,8 +60,10 @@ struct Notes {
     replaced: HashMap<String, Vec<ObjectRef>>,
     /// Objects that the program declares and does not change.
     settled: HashSet<ObjectRef>,
-    /// Some of the plan is hidden, by an unknown input or by a failure.
+    /// Any part of the plan may be hidden, by an unknown input or by a failure.
     is_partial: bool,
+    /// The namespaces of the Releases that cannot be rendered yet.
+    hidden: BTreeSet<String>,
     /// The reasons that have been given for not checking something.
     unchecked: HashSet<String>,
 }
@@ -86,8 +89,8 @@ pub struct Write<'a> {
 
 #[derive(Clone, Copy)]
 pub enum WriteKind<'a> {
-    /// With whether a dry run has found the name taken, if there was one.
-    Create(Option<bool>),
+    /// With whether a dry run has found the name taken, if there was one, and what else it has met.
+    Create(Option<bool>, Option<&'a Obstacle>),
     /// Or a create that takes an existing object over.
     Update,
     Patch,
@@ -96,6 +99,8 @@ pub enum WriteKind<'a> {
         id: &'a str,
         adopts: bool,
         is_tried: bool,
+        /// See [`Change::may_create`].
+        may_create: Option<&'a str>,
         /// See [`Change::precedes`].
         precedes: &'a [ObjectRef],
     },
@@ -122,11 +127,16 @@ impl Previewer<'_> {
         self.preview.notes.lock().settled.extend(objects.iter().filter(is_read).cloned());
     }
 
-    /// For a resource whose objects are not known.
-    pub fn cannot_see(self, urn: &str) {
-        let reason = "its objects could not be rendered, so they were not checked, and nothing counts as missing";
-        self.preview.review.iter().for_each(|review| review.add(Finding::new(Kind::Unchecked, None, reason).of(urn)));
-        self.see_part(urn);
+    /// For a resource whose objects are not known. `namespace` is where they are, if that is.
+    pub fn cannot_see(self, urn: &str, namespace: Option<&str>) {
+        let place = namespace.map(|it| format!(" in namespace \"{it}\"")).unwrap_or_default();
+        let reason = format!(
+            "its objects could not be rendered, so they were not checked, and nothing{place} counts as missing"
+        );
+        self.preview.review.iter().for_each(|review| review.add(Finding::new(Kind::Unchecked, None, &reason).of(urn)));
+        let Some(namespace) = namespace.map(str::to_owned) else { return self.see_part(urn) };
+        self.preview.notes.lock().hidden.insert(namespace.clone());
+        self.register.tell_previewed(urn, Previewed { hidden: Some(namespace), ..Previewed::default() });
     }
 
     /// For a resource that hides some of the plan, as by a failure after which later ones may never be declared.
@@ -195,18 +205,23 @@ impl Previewer<'_> {
             _ => dry_run::Tried::default(),
         };
         let mut change = Change::new(write.before, write.object, tried.replicas.or(write.live_replicas));
-        if let WriteKind::Release { precedes, .. } = write.kind {
-            (change.precedes, change.is_by_helm) = (precedes.to_vec(), true);
+        match write.kind {
+            WriteKind::Release { precedes, may_create, .. } => {
+                (change.precedes, change.is_by_helm) = (precedes.to_vec(), true);
+                (change.obstacle, change.may_create) = (tried.obstacle, may_create.map(str::to_owned));
+            }
+            WriteKind::Create(_, obstacle) => change.obstacle = obstacle.cloned(),
+            WriteKind::Update | WriteKind::Patch => {}
         }
         let (reference, refusals) = (change.object.reference(), tried.refusals);
         let is_taken = match write.kind {
-            WriteKind::Create(found) => found.unwrap_or(!write.object.flag(AUTONAMED)),
+            WriteKind::Create(found, _) => found.unwrap_or(!write.object.flag(AUTONAMED)),
             WriteKind::Release { adopts, .. } => tried.is_taken && !adopts,
             WriteKind::Update | WriteKind::Patch => false,
         };
         let is_own = own.iter().any(|it| taken::may_be_same(it, &reference));
         let is_twice =
-            matches!(write.kind, WriteKind::Create(_)) && self.preview.planned.read().change(&reference).is_some();
+            matches!(write.kind, WriteKind::Create(..)) && self.preview.planned.read().change(&reference).is_some();
         let taken = match (is_own, is_taken || is_twice) {
             (false, true) => Taken::find(self, call, &reference, write.kind, is_twice).await,
             _ => None,

@@ -19,6 +19,8 @@ pub struct Previewed {
     pub patched: Vec<ObjectRef>,
     pub removed: Vec<ObjectRef>,
     pub is_partial: bool,
+    /// The namespace of a Release that cannot be rendered yet.
+    pub hidden: Option<String>,
 }
 
 impl Register {

@@ -11,13 +11,14 @@ use crate::{
 };
 
 /// `old` are the objects of the current revision, and `hooks` only those that will run: those of `first_event` before
-/// the objects are written.
+/// the objects are written. `crds` are those of its `crds` directories that it writes.
 pub async fn check(
     provider: &Provider,
     call: &Call,
     spec: &Spec,
     old: &[Object],
     [objects, hooks]: [&[Object]; 2],
+    crds: Vec<&Object>,
     first_event: Option<&str>,
 ) -> Result<(), Error> {
     let Some(previewer) = provider.previewer() else { return Ok(()) };
@@ -26,15 +27,16 @@ pub async fn check(
     };
     let [old, objects, hooks] = [old, objects, hooks].map(placed);
     let is_same = |a: &Object, b: &Object| a.name() == b.name() && a.reference().is_same(&b.reference());
-    let crds = objects.iter().filter(|it| it.gvk().is_crd() && !old.contains(it));
-    let defined: Vec<_> = crds.filter_map(Scope::declared_by).collect();
+    let templated = objects.iter().filter(|it| it.gvk().is_crd() && !old.contains(it));
+    let defined: Vec<_> = templated.filter_map(Scope::declared_by).collect();
     let (id, adopts) = (spec.id(), spec.inputs.flag("takeOwnership"));
+    let may_create = spec.inputs.flag("createNamespace").then(|| spec.namespace());
 
     let (kept, changed): (Vec<_>, Vec<_>) = objects.iter().partition(|it| old.contains(it));
     previewer.leaves(&kept.into_iter().map(Object::reference).collect::<Vec<_>>());
     let is_new = |it: &&&Object| !old.iter().chain(&hooks).any(|other| is_same(other, it));
     let created: Vec<_> = changed.iter().filter(is_new).map(|it| it.reference()).collect();
-    let writes = changed.into_iter().chain(&hooks).map(|object| {
+    let writes = changed.into_iter().chain(&hooks).chain(crds).map(|object| {
         let gvk = object.gvk();
         let is_tried = !gvk.is_crd()
             && !provider.is_crd_changing(&gvk)
@@ -42,7 +44,8 @@ pub async fn check(
         let before = old.iter().find(|it| is_same(it, object));
         let is_early = first_event.is_some_and(|event| hook::runs_on(object, event));
         let precedes = if is_early { &created[..] } else { &[] };
-        Write { before, object, live_replicas: None, kind: WriteKind::Release { id: &id, adopts, is_tried, precedes } }
+        let kind = WriteKind::Release { id: &id, adopts, is_tried, may_create, precedes };
+        Write { before, object, live_replicas: None, kind }
     });
     let is_dropped = |it: &&Object| !objects.iter().any(|new| is_same(it, new)) && !record::is_kept(it);
     let dropped: Vec<ObjectRef> = old.iter().filter(is_dropped).map(Object::reference).collect();
@@ -70,6 +73,7 @@ pub async fn check_name(provider: &Provider, call: &Call, spec: &Spec) -> Result
 }
 
 /// For a revision that cannot be rendered yet, and so may hold anything.
-pub fn cannot_see(provider: &Provider, call: &Call) {
-    provider.previewer().into_iter().for_each(|previewer| previewer.cannot_see(call.urn.as_str()));
+pub fn cannot_see(provider: &Provider, call: &Call, spec: &Spec) {
+    let namespace = (!spec.inputs.any_unknown(&["namespace"])).then(|| spec.namespace());
+    provider.previewer().into_iter().for_each(|previewer| previewer.cannot_see(call.urn.as_str(), namespace));
 }

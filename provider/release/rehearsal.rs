@@ -5,6 +5,7 @@ use super::{
     deploy::{
         objects,
         prune::{self, Doomed},
+        wait,
     },
     drift::restore,
     history::storage::Storage,
@@ -15,10 +16,12 @@ use super::{
 };
 use crate::{
     call::Call,
+    forecast,
     object::{Object, json::overlay},
     plan::{replicas, volumes},
     property::Properties,
     provider::{OperationError, Provider},
+    readiness::Goal,
     review::{
         Finding, Kind,
         effects::{self, Update},
@@ -67,6 +70,12 @@ pub async fn upgrade(next: &Next<'_>, wanted: &[Object], stored: &Properties) {
                     let refusal = Error::Foreign { object: live.reference().to_string(), owner };
                     provider.note(call, || Finding::new(Kind::TakenOver, Some(live.reference()), refusal));
                     continue;
+                }
+                if new.gvk().is("batch", "Job")
+                    && wait::is_awaited(&new, options)
+                    && !Goal::is_skipped(&new, provider.settings.wait)
+                {
+                    forecast::of_release_job(&live).iter().for_each(|it| provider.tell(call, it.into()));
                 }
                 if provider.review().is_some() && wanted.iter().all(|it| it.kind() != "StorageClass") {
                     Writer { dry_run: true, ..Writer::clone(storage) }.check_growth(&live, &new).await.ok();
@@ -129,7 +138,8 @@ pub async fn condemn(
         }
     }
     let objects = unspared(storage, prune::survey(storage, &history.members(namespace)).await?).await?;
-    Ok(Condemned { objects, release: Some(storage.id.clone()), ..Condemned::default() })
+    let is_side_effect = provider.register.has(&call.urn);
+    Ok(Condemned { objects, release: Some(storage.id.clone()), is_side_effect, is_orphaning: false })
 }
 
 async fn unspared(storage: &Storage<'_>, doomed: Vec<Doomed>) -> Result<Vec<Object>, Error> {

@@ -148,9 +148,9 @@ pub fn in_own_way(object: ObjectRef) -> Finding {
 }
 
 /// `config` is a ConfigMap or a Secret.
-pub fn new_data(workload: &Object, config: impl Display) -> Finding {
-    let message = format!("{} restarts its Pods, because {config} has changed", workload.reference());
-    Finding::new(Kind::NewData, Some(workload.reference()), message)
+pub fn new_data(workload: &ObjectRef, config: impl Display) -> Finding {
+    let message = format!("{workload} restarts its Pods, because {config} has changed");
+    Finding::new(Kind::NewData, Some(workload.clone()), message)
 }
 
 fn because(reasons: &[String]) -> String {

@@ -7,7 +7,7 @@ use super::{
     loss,
 };
 use crate::{
-    cluster::{Error, Query},
+    cluster::Error,
     object::{Gvk, Object, ObjectRef},
     ownership::{contents::is_claim, declaration::Deleter},
     review::{Finding, Kind},
@@ -47,13 +47,9 @@ impl Writer<'_> {
         if self.note_refusal(&object, asked)?.is_none() || live.is_terminating() {
             return Ok(());
         }
-        let claims = match is_namespace(&object.gvk) {
-            true => self.claims_in(live, context).await?,
-            false => self.bound_claims(live, context).await?,
-        };
         let mut lost = Vec::new();
-        for claim in claims {
-            lost.extend((!self.keeps_volume(&claim).await).then_some(claim));
+        for claim in self.bound_claims(live, context).await? {
+            lost.extend((!self.keeps_volume(&claim).await).then(|| claim.reference()));
         }
         let mut listed = some_lines("\n    ", &lost, MOST_NAMED);
         if self.allows_loss(live) && (is_namespace(&object.gvk) || object.gvk.is_crd()) {
@@ -70,22 +66,9 @@ impl Writer<'_> {
         Ok(())
     }
 
-    /// Those that are bound and have no delete of their own, such as a StatefulSet's.
-    async fn claims_in(&self, namespace: &Object, context: &Removal<'_>) -> Result<Vec<ObjectRef>, Error> {
-        let (query, mut found) =
-            (Query::new(Gvk::new("v1", "PersistentVolumeClaim"), Some(namespace.name())), Vec::new());
-        let is_lost = |it: &Object| it.str_at("/status/phase") == Some("Bound") && !context.deletes(it);
-        match self.cluster.list(&query, |claim| found.extend(is_lost(&claim).then(|| claim.reference()))).await {
-            // The guard has said what it may not list.
-            Err(error) if !error.is_forbidden() => Err(error),
-            _ => Ok(found),
-        }
-    }
-
     /// Whether the claim's volume is known to keep its data without it.
-    async fn keeps_volume(&self, claim: &ObjectRef) -> bool {
+    async fn keeps_volume(&self, claim: &Object) -> bool {
         let look = async {
-            let claim = self.cluster.get(claim).await.ok()??;
             let volume = ObjectRef::new(Gvk::new("v1", "PersistentVolume"), None, claim.str_at("/spec/volumeName")?);
             Some(self.cluster.get(&volume).await.ok()??.str_at("/spec/persistentVolumeReclaimPolicy")? == "Retain")
         };

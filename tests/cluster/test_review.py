@@ -337,10 +337,68 @@ def test_what_cannot_be_checked_is_listed_and_a_secret_is_masked(either):
     assert "[secret]" in found.message("preview-failed", "leak") and PASSWORD not in found.text
 
 
+def test_what_a_dry_run_meets_counts_unless_the_run_clears_it(sandbox, either, api, namespace):
+    port = api.create(service("theirs", type="NodePort"))["spec"]["ports"][0]["nodePort"]
+    sandbox.delete_later("Namespace", absent := f"{namespace}-absent")
+    lost = with_metadata(config_map("lost"), namespace=absent)
+    rival = service("rival", type="NodePort", selector=None, ports=[{"port": 80, "nodePort": port}])
+    widget = f"k8s.apiextensions.CustomResource('w', '{namespace}.test/v1', 'Widget', metadata={{'name': 'w'}})"
+    either.configure(UNAWAITED).program(PROGRAM + widget, objects={"lost": lost, "rival": rival}, options={})
+    found = review(either, status=1)
+    assert found.found() == {("missing-object", "lost"), ("missing-object", "w"), ("object-rejected", "rival")}
+    assert "no kind Widget" in found.message("missing-object", "w")
+    assert "already allocated" in found.message("object-rejected", "rival")
+
+    objects = {"lost": lost, "home": manifest("v1", "Namespace", absent), "kind": definition(f"{namespace}.test")}
+    assert review(either.program(PROGRAM + widget, objects=objects, options={}), status=0).findings == []
+
+
+@pytest.mark.parametrize("creates", [False, True], ids=["missing", "created"])
+def test_a_release_is_told_once_that_its_namespace_is_missing(current, namespace, creates):
+    write_chart(current.directory / "shop", [config_map("a"), config_map("b")])
+    program = "k8s.helm.v3.Release('shop', chart='./shop', namespace=absent, create_namespace=creates)"
+    found = review(current.program(program, absent=f"{namespace}-absent", creates=creates), status=int(not creates))
+    assert [it["code"] for it in found.findings] == ([] if creates else ["missing-object"])
+
+
+def test_client_side_apply_is_tried_too(current):
+    declare(current, service("odd", ports=[{"port": 700000}])).configure({"kubernetes:enableServerSideApply": "false"})
+    assert review(current, status=1).found() == {("preview-failed", "odd")}
+
+
+UNRENDERED = """
+token = k8s.core.v1.Secret("token")
+k8s.helm.v3.Release("later", chart="./later", namespace=home, create_namespace=True, values={"of": token.id})
+"""
+
+
+@pytest.mark.parametrize("is_near", [False, True], ids=["elsewhere", "here"])
+def test_a_release_that_cannot_be_rendered_hides_only_its_namespace(current, namespace, is_near):
+    write_chart(current.directory / "later", config_map())
+    declare(current, secret(), using("api")).up()
+    objects = {"api": using("api"), "web": using("web", "absent")}
+    current.program(PROGRAM + UNRENDERED, objects=objects, options={}, home=namespace if is_near else "monitoring")
+    found = review(current, status=int(not is_near))
+    assert found.found("failure") == (set() if is_near else {("removed-object", "api")})
+    assert found.found("warning") == (set() if is_near else {("missing-object", "web")})
+
+
+@pytest.mark.containers
+def test_a_releases_failed_job_counts_if_the_upgrade_waits_for_it(current, api):
+    write_chart(current.directory / "shop", job("migrate", script="false"))
+    program = "k8s.helm.v3.Release('shop', name='shop', chart='./shop', values={'a': a}, wait_for_jobs=waits)"
+    current.program(program, a=1, waits=False).up()
+    eventually(lambda: "Failed" in [it["type"] for it in api.get("Job", "migrate")["status"].get("conditions", [])])
+    assert review(current.program(program, a=2, waits=False), status=0).findings == []
+    assert review(current.program(program, a=2, waits=True), status=1).found() == {("failed-job", "migrate")}
+    current.up(fails=True)
+
+
 def test_a_review_that_cannot_be_made_does_not_pass(stack, sandbox, tmp_path):
     declare(stack, config_map())
     assert "no stack named" in review(stack, "--", "--stack", "absent", status=5).answer["error"]
     assert "only previews" in review(stack, "--destroy", "--", "--preview-only=false", status=2).text
+    assert "saves nothing" in review(stack, "--", "-c", "a=b", status=2).text
     stack.env["KUBECONFIG"] = str(tmp_path / "absent")
     assert "unreachable" in review(stack, status=5).answer["error"]
     stack.program("raise ValueError('half way')")

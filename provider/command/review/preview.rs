@@ -8,8 +8,8 @@ use super::{Error, VARIABLE};
 use crate::{process::spawn, transport::loopback::Address};
 
 /// With one of these the command could change the stack or the cluster, run elsewhere, or print something else.
-const REFUSED: [&str; 8] =
-    ["preview-only", "skip-preview", "remove", "remote", "json", "output", "show-secrets", "yes"];
+const REFUSED: [&str; 9] =
+    ["config", "preview-only", "skip-preview", "remove", "remote", "json", "output", "show-secrets", "yes"];
 
 pub struct Printed {
     pub has_succeeded: bool,
@@ -29,9 +29,13 @@ impl Printed {
 pub fn argument(text: &str) -> Result<String, &'static str> {
     let name = text.strip_prefix("--").map(|flag| flag.split_once('=').map_or(flag, |(name, _)| name));
     // Short flags can share a dash, until one takes the rest as its value.
-    let mut letters = text.strip_prefix('-').unwrap_or_default().chars().take_while(|it| "deQfjy".contains(*it));
-    let is_refused = name.is_some_and(|it| REFUSED.contains(&it)) || letters.any(|it| "fjy".contains(it));
-    if is_refused { Err("a review only previews, and chooses what pulumi prints") } else { Ok(text.to_owned()) }
+    let mut letters = text.strip_prefix('-').unwrap_or_default().chars().take_while(|it| "deQcfjy".contains(*it));
+    let is_refused = name.is_some_and(|it| REFUSED.contains(&it)) || letters.any(|it| "cfjy".contains(it));
+    if is_refused {
+        Err("a review saves nothing, only previews, and chooses what pulumi prints")
+    } else {
+        Ok(text.to_owned())
+    }
 }
 
 pub fn is_targeted(arguments: &[String]) -> bool {

@@ -93,7 +93,7 @@ fn no_doubt_silences_a_near_miss() {
     for (beside, expected) in [(Some(near()), 1), (None, 0)] {
         let (mut planned, web) = (Planned::default(), created(&needing_login("Deployment")));
         beside.iter().for_each(|it| planned.add(created(it).into()));
-        planned.end();
+        planned.end(None);
         assert_eq!(judged(&web, &planned, &[], false).len(), expected);
     }
 }
