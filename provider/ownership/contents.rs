@@ -106,11 +106,10 @@ pub enum Sign {
 }
 
 pub fn sign(object: &Object) -> Sign {
-    let managers = || entries(object).iter().filter(|it| is_direct(it)).map(|it| text(&it["manager"]));
     if object.is_terminating() {
         return Sign::Leftover;
     }
-    if managers().any(|it| it.starts_with(CREATOR) || Some(it) == object.annotation(PATCH_FIELD_MANAGER)) {
+    if managers(object).any(|it| it.starts_with(CREATOR) || Some(it) == object.annotation(PATCH_FIELD_MANAGER)) {
         return Sign::Kept(Keeper::Resource(Stack::Unsure));
     }
     // Before any label or annotation, which controllers copy to what they make.
@@ -122,17 +121,26 @@ pub fn sign(object: &Object) -> Sign {
     }
     let (gvk, is_hook) = (object.gvk(), object.annotation(HELM_HOOK).is_some());
     let makers = makers(object);
-    let is_copy = gvk.is("", "Endpoints") || makers.contains(&"kube-controller-manager");
-    let has_mark = |key: &&str| !is_copy && object.label(key).or(object.annotation(key)).is_some();
-    match TOOLS.iter().find(|(_, names, marks)| managers().any(|it| names.contains(&it)) || marks.iter().any(has_mark))
-    {
+    match tool_of(object) {
         _ if is_hook => Sign::Leftover,
-        Some((tool, ..)) => Sign::Kept(Keeper::Tool(tool)),
+        Some(tool) => Sign::Kept(Keeper::Tool(tool)),
         None if makers.contains(&GO_BINARY) => Sign::Kept(Keeper::Resource(Stack::Unsure)),
         None if holds_data(&gvk) && is_by_hand(&makers) => Sign::Kept(Keeper::Person),
         None if makers.iter().any(|it| WHOLE_WRITES.contains(it)) => Sign::Kept(Keeper::PossibleImport),
         None => Sign::Leftover,
     }
+}
+
+/// The deployment tool that writes or tracks the object.
+pub(super) fn tool_of(object: &Object) -> Option<&'static str> {
+    let is_copy = object.gvk().is("", "Endpoints") || makers(object).contains(&"kube-controller-manager");
+    let has_mark = |key: &&str| !is_copy && object.label(key).or(object.annotation(key)).is_some();
+    let writes = |names: &[&str]| managers(object).any(|it| names.contains(&it));
+    TOOLS.iter().find(|(_, names, marks)| writes(names) || marks.iter().any(has_mark)).map(|(tool, ..)| *tool)
+}
+
+fn managers(object: &Object) -> impl Iterator<Item = &str> {
+    entries(object).iter().filter(|it| is_direct(it)).map(|it| text(&it["manager"]))
 }
 
 /// Whether a leftover may be a resource all the same, since an import leaves no mark.

@@ -6,6 +6,7 @@ use std::collections::{HashMap, HashSet};
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
+use super::cluster_identity::ClusterIdentity;
 use crate::{
     object::{Gvk, Object, ObjectRef},
     property::Urn,
@@ -22,6 +23,8 @@ pub struct StackState {
     parents: HashMap<String, String>,
     /// The resources whose operation is under way. Their dependencies include those that the program has now.
     pending: HashSet<String>,
+    /// By a provider's URN, one of its resources that remembers its cluster.
+    clusters: HashMap<String, (Urn, ClusterIdentity)>,
 }
 
 pub struct Stored {
@@ -65,7 +68,11 @@ struct Entry<'a> {
     urn: String,
     id: String,
     parent: Option<String>,
+    /// Its URN and its ID.
+    provider: String,
     external: bool,
+    /// It has been replaced.
+    delete: bool,
     protect: bool,
     dependencies: Option<Vec<String>>,
     property_dependencies: Option<HashMap<String, Option<Vec<String>>>>,
@@ -82,6 +89,12 @@ struct Outputs {
 }
 
 #[derive(Deserialize)]
+struct Placed {
+    #[serde(rename = "__cluster")]
+    cluster: ClusterIdentity,
+}
+
+#[derive(Deserialize)]
 struct Metadata {
     uid: String,
 }
@@ -94,6 +107,8 @@ impl StackState {
             state.pending.insert(resource.urn.clone());
             state.dependencies.entry(resource.urn).or_default().extend(resource.dependencies.into_iter().flatten());
         }
+        let providers = resources.iter().filter(|it| !it.delete && it.urn.contains("pulumi:providers:"));
+        let providers: HashMap<_, _> = providers.map(|it| (format!("{}::{}", it.urn, it.id), it.urn.clone())).collect();
         for entry in resources {
             state.parents.extend(entry.parent.map(|parent| (entry.urn.clone(), parent)));
             state.dependencies.entry(entry.urn.clone()).or_default().extend(entry.dependencies.into_iter().flatten());
@@ -105,6 +120,12 @@ impl StackState {
             if is_replaced_with_its_sources(&urn, &gvk) {
                 let sources = entry.property_dependencies.into_iter().flatten().filter_map(|(_, urns)| urns).flatten();
                 state.sources.entry(entry.urn.clone()).or_default().extend(sources);
+            }
+            if let Some(provider) = providers.get(&entry.provider)
+                && !state.clusters.contains_key(provider)
+                && let Some(Ok(Placed { cluster })) = entry.outputs.map(|it| serde_json::from_str(it.get()))
+            {
+                state.clusters.insert(provider.to_owned(), (urn, cluster));
             }
             let outputs = entry.outputs.and_then(|it| serde_json::from_str::<Outputs>(it.get()).ok());
             let manager = outputs.as_ref().and_then(|it| it.manager.as_str()).map(str::to_owned);
@@ -118,6 +139,11 @@ impl StackState {
     /// Whether it is the state of the stack that this resource is in.
     pub fn is_of(&self, urn: &Urn) -> bool {
         self.dependencies.keys().next().is_some_and(|other| urn.shares_stack_with(other))
+    }
+
+    /// One resource of the provider with this URN, and the cluster that it remembers.
+    pub fn cluster_of(&self, provider: &str) -> Option<&(Urn, ClusterIdentity)> {
+        self.clusters.get(provider)
     }
 
     /// The resource whose delete would remove this very object.

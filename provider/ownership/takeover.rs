@@ -4,7 +4,7 @@ use std::fmt;
 
 use serde_json::Value;
 
-use super::{ADOPTION, CREATOR, stamp_of};
+use super::{ADOPTION, CREATOR, contents::tool_of, stamp_of};
 use crate::object::{
     Object,
     annotation::{RELEASE_NAME, RELEASE_NAMESPACE},
@@ -16,7 +16,7 @@ use crate::object::{
 pub enum Takeover {
     Resource,
     Release(String),
-    /// The controller that is named, such as `ExternalSecret login`.
+    /// The controller or the tool that is named, such as `ExternalSecret login` or `Flux`.
     Owner(String),
 }
 
@@ -58,9 +58,7 @@ pub fn of_object(stored: &Object, manager: Option<&str>, live: &Object) -> Optio
     match (entries_of_pulumi(live).any(is_own), entries_of_pulumi(live).next()) {
         (true, _) => None,
         (false, Some(_)) => Some(Takeover::Resource),
-        (false, None) => {
-            controller_of(live).filter(|it| Some(it) != controller_of(stored).as_ref()).map(Takeover::Owner)
-        }
+        (false, None) => owner_of(live).filter(|it| Some(it) != owner_of(stored).as_ref()),
     }
 }
 
@@ -70,8 +68,14 @@ pub fn of_release_object(id: &str, live: &Object) -> Option<Takeover> {
         Some(other) if other != id => Some(Takeover::Release(other)),
         Some(_) => live.annotation(ADOPTION).map(|_| Takeover::Resource),
         // Helm marks all that it writes, so this one was made after the release's own had gone.
-        None => entries_of_pulumi(live).next().map(|_| Takeover::Resource),
+        None => entries_of_pulumi(live).next().map(|_| Takeover::Resource).or_else(|| owner_of(live)),
     }
+}
+
+/// It counts only of an object that was made again. Argo CD and Flux often come to track the very objects that installed
+/// them.
+fn owner_of(object: &Object) -> Option<Takeover> {
+    controller_of(object).or_else(|| tool_of(object).map(str::to_owned)).map(Takeover::Owner)
 }
 
 /// What to say when a write has met an object that someone has deleted.
@@ -112,6 +116,8 @@ mod tests {
 
     use super::*;
 
+    const ARGO: (&str, &str, &str) = ("argocd-controller", "Update", "a");
+
     fn object(uid: &str, managers: &[(&str, &str, &str)], annotations: Value) -> Object {
         let entry = |(manager, operation, fields): &(&str, &str, &str)| json!({"manager": manager, "operation": operation, "fieldsV1": fields});
         let entries: Vec<_> = managers.iter().map(entry).collect();
@@ -137,6 +143,8 @@ mod tests {
             ("applied by another", object("2", &[("pulumi-kubernetes-b", "Apply", "a")], json!({})), resource.clone()),
             ("upserted", object("1", &[created], json!({ADOPTION: "b"})), resource),
             ("adopted by Helm", object("1", &[created], helm("shop")), Some(Takeover::Release("prod/shop".into()))),
+            ("tracked by Argo CD too", object("1", &[created, ARGO], json!({})), None),
+            ("made by Argo CD", object("2", &[ARGO], json!({})), Some(Takeover::Owner("Argo CD".into()))),
             ("made by an operator", owned, Some(Takeover::Owner("Vault login".into()))),
         ] {
             assert_eq!(of_object(&object("1", &[created], json!({})), Some(applied.0), &live), expected, "{case}");
@@ -151,6 +159,8 @@ mod tests {
         for (case, live, expected) in [
             ("patched", object("1", &[by_helm, by_pulumi], helm("shop")), None),
             ("made again by hand", object("1", &[], json!({})), None),
+            ("tracked by Argo CD too", object("1", &[by_helm, ARGO], helm("shop")), None),
+            ("made by Argo CD", object("1", &[ARGO], json!({})), Some(Takeover::Owner("Argo CD".into()))),
             ("upserted", object("1", &[by_helm, by_pulumi], upserted), Some(Takeover::Resource)),
             ("created by a resource", object("1", &[by_pulumi], json!({})), Some(Takeover::Resource)),
             ("adopted", object("1", &[by_helm], helm("other")), Some(Takeover::Release("prod/other".into()))),

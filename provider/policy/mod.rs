@@ -111,6 +111,8 @@ pub async fn diff(provider: &Provider, call: &Call, mut request: DiffRequest) ->
     let is_sure = declaring::is_at(provider, call, Stage::Kept) != request.news.contains_unknown();
     let metadata =
         request.old_inputs.get("metadata").map(|it| Object::new(json!({"metadata": value::plain(it.clone())})));
+    // Its successor may take the claims over.
+    let may_inherit = request.news.get("takeOwnership").is_some_and(|it| *it == true);
     let diff = match route {
         Route::Object | Route::Patch => resource::diff(provider, call, request).await?,
         Route::Rendered(_) => rendered::diff(provider, call, request),
@@ -121,6 +123,8 @@ pub async fn diff(provider: &Provider, call: &Call, mut request: DiffRequest) ->
         declaring::stored(provider, call, &stored);
     } else if let (Route::Object, true, [object]) = (route, is_sure, &stored.objects[..]) {
         Box::pin(resource::check_replacement(provider, call, object, metadata.as_ref())).await?;
+    } else if let (Route::Release, true, [release, ..]) = (route, is_sure && !may_inherit, &stored.objects[..]) {
+        Box::pin(release::check_replacement(provider, call, release)).await?;
     }
     calls::diffed(provider.previewer(), call, stored, &diff);
     Ok(diff)

@@ -87,7 +87,11 @@ impl<'a> Guard<'a> {
         if !is_preview {
             self.identify().await;
         }
-        for other in whereabouts.met() {
+        let others = whereabouts.met();
+        if others.is_empty() && !is_preview {
+            Box::pin(self.before_first_write(writer)).await?;
+        }
+        for other in others {
             if is_preview {
                 self.if_it_answers(&other).await?;
             } else {
@@ -95,6 +99,22 @@ impl<'a> Guard<'a> {
             }
         }
         Ok(())
+    }
+
+    /// Without a preview, a create can come before the engine has shown any resource that the provider has already.
+    async fn before_first_write(&self, Writer { provider, call, .. }: &Writer<'_>) -> Result<(), Failure> {
+        let Some((own, here)) = provider.stored_urn.as_ref().zip(provider.whereabouts.identified()) else {
+            return Ok(());
+        };
+        match provider.stack_state(call).await.and_then(|it| it.cluster_of(own)) {
+            // Not one that was rebuilt, since the state may be from before this run's refresh.
+            Some((urn, stored))
+                if by_identity(stored, &here) == Some(Verdict::Other) && !self.is_accepted(&here.identity) =>
+            {
+                Err(self.refusal_of(&format!("The resource {:?}", urn.name()), Some(stored), Verdict::Other))
+            }
+            _ => Ok(()),
+        }
     }
 
     pub async fn before_update(&self) -> Result<(), Failure> {
@@ -252,8 +272,12 @@ impl<'a> Guard<'a> {
     }
 
     fn refusal(&self, resource: &Met, verdict: Verdict) -> Failure {
-        let (subject, here) = (&resource.subject, self.here().unwrap_or_default());
-        let finding = match &resource.stored {
+        self.refusal_of(&resource.subject, resource.stored.as_ref(), verdict)
+    }
+
+    fn refusal_of(&self, subject: &str, stored: Option<&ClusterIdentity>, verdict: Verdict) -> Failure {
+        let here = self.here().unwrap_or_default();
+        let finding = match stored {
             Some(stored) => {
                 format!("{subject} is in the cluster at {stored}, and the provider has reached another at {here}")
             }

@@ -47,6 +47,8 @@ pub struct Provider {
     pub register: Register,
     /// The engine shows what is said as the run ends.
     pub can_log_on_cancel: bool,
+    /// Its URN, if the stack has it already and does not replace it.
+    pub stored_urn: Option<String>,
     preview: Preview,
     pub releases: Releases,
     pub memory: memory::Memory,
@@ -88,6 +90,7 @@ impl Provider {
             settings,
             environment,
             can_log_on_cancel: false,
+            stored_urn: None,
             preview: Preview::default(),
             memory: memory::Memory::default(),
             definitions: Mutex::default(),

@@ -2,7 +2,7 @@
 
 use super::{
     Error, declaration,
-    deploy::uninstall::uninstall,
+    deploy::{prune, uninstall::uninstall},
     history::{recovery, storage::Storage},
     identity,
     spec::Spec,
@@ -10,12 +10,13 @@ use super::{
 };
 use crate::{
     call::Call,
-    lifecycle::DeleteRequest,
-    object::Object,
+    lifecycle::{DeleteRequest, Failure},
+    object::{Object, ObjectRef},
     ownership::takeover::Takeover,
     provider::{OperationError, Provider},
     register,
     revision::record::Record,
+    write::delete::DeleteError,
 };
 
 pub async fn delete(provider: &Provider, call: &Call, request: DeleteRequest) -> Result<(), OperationError> {
@@ -36,6 +37,9 @@ pub async fn delete(provider: &Provider, call: &Call, request: DeleteRequest) ->
         } else if history.latest().is_some_and(is_of_another) {
             call.reporter.warn(Takeover::Resource.warning(&subject));
         } else {
+            if provider.register.has(&call.urn) {
+                prune::check_replacement(&storage, &history).await?;
+            }
             uninstall(&storage, history, &Spec::new(&request.state)?.options(provider, None, request.timeout), &[])
                 .await?;
         }
@@ -44,4 +48,19 @@ pub async fn delete(provider: &Provider, call: &Call, request: DeleteRequest) ->
     let result = OperationError::unless_cancelled(call, async { Ok(Box::pin(work).await?) }).await;
     call.reporter.clear_status();
     result
+}
+
+/// Refuses a replacement that would lose data before its successor is installed. A review asks once it has seen the rest.
+pub async fn check_replacement(provider: &Provider, call: &Call, release: &ObjectRef) -> Result<(), Failure> {
+    let check = async {
+        let storage = Storage::new(provider, call, release.namespace.as_deref().unwrap_or_default(), &release.name)?;
+        prune::check_replacement(&storage, &storage.history().await?).await
+    };
+    if provider.review().is_none()
+        && let Some(Err(Error::Refused(DeleteError::Loss(loss)))) = call.cancel.run_until_cancelled(check).await
+    {
+        return Err(loss.into());
+    }
+    // Whatever else is wrong, the delete meets again.
+    Ok(())
 }

@@ -9,6 +9,7 @@ use super::{dropped_fields, operation::Operation, refusal, succession::Predecess
 use crate::{
     call::Call,
     cluster::{Cluster, Error, Patch, WriteOptions},
+    forecast::Obstacle,
     lifecycle::{CreateRequest, Created, Failure},
     object::{Object, annotation::AUTONAMED},
     ownership::{ADOPTION, declaration::Stage},
@@ -136,12 +137,12 @@ async fn preview(mut operation: Operation<'_>) -> Result<Properties, Failure> {
     if operation.inputs.object.name().is_empty() {
         operation.inputs.object.set(&["metadata", "name"], value::unknown());
     }
-    let (live, is_taken) = dry_run(&operation).await?;
+    let Tried { live, is_taken, obstacle } = dry_run(&operation).await?;
     if let Some(previewer) = provider.previewer() {
         let kind = match is_taken {
             _ if operation.is_patch => WriteKind::Patch,
             _ if operation.upserts() => WriteKind::Update,
-            is_taken => WriteKind::Create(is_taken),
+            is_taken => WriteKind::Create(is_taken, obstacle.as_ref()),
         };
         let write = Write { before: None, object: &operation.inputs.object, live_replicas: None, kind };
         previewer.check(call, &[write], Vec::new()).await?;
@@ -152,10 +153,20 @@ async fn preview(mut operation: Operation<'_>) -> Result<Properties, Failure> {
     })
 }
 
-/// The object as it would be, and whether its name is taken, as far as the server tells.
-async fn dry_run(operation: &Operation<'_>) -> Result<(Option<Object>, Option<bool>), Failure> {
-    let may_try = operation.provider.settings.server_side_apply && !operation.is_patch;
-    let Some(cluster) = operation.cluster_for_dry_run().filter(|_| may_try) else { return Ok((None, None)) };
+/// As far as the server tells.
+#[derive(Default)]
+struct Tried {
+    /// The object as it would be.
+    live: Option<Object>,
+    is_taken: Option<bool>,
+    obstacle: Option<Obstacle>,
+}
+
+/// With client-side apply the Go provider tries nothing, so only a review does.
+async fn dry_run(operation: &Operation<'_>) -> Result<Tried, Failure> {
+    let provider = operation.provider;
+    let may_try = (provider.settings.server_side_apply || provider.review().is_some()) && !operation.is_patch;
+    let Some(cluster) = operation.cluster_for_dry_run().filter(|_| may_try) else { return Ok(Tried::default()) };
     let (writer, object) = (operation.writer(&cluster), &operation.body(&operation.inputs.object));
     let result = match writer.send(object, &operation.method()).await {
         // An upsert has met the object that it replaces. A POST tells whether the new one is valid by itself.
@@ -166,16 +177,16 @@ async fn dry_run(operation: &Operation<'_>) -> Result<(Option<Object>, Option<bo
         Ok(written) => {
             let mut live = operation.received(written);
             live.remove(&["status"]);
-            Ok((Some(live), Some(false)))
+            Ok(Tried { live: Some(live), is_taken: Some(false), obstacle: None })
         }
         Err(error) if Box::pin(Predecessor::find(operation, &cluster, &error)).await.is_some() => {
-            Ok((None, Some(false)))
+            Ok(Tried { is_taken: Some(false), ..Tried::default() })
         }
-        // The server looks at a Service's ports and address before its name.
-        Err(error) if error.says("already allocated") && refusal::is_inconclusive(operation, &error) => {
-            Ok((None, None))
+        Err(error) if refusal::is_inconclusive(operation, &error) => {
+            // The server looks at a Service's ports and address before its name.
+            let is_taken = (!error.says("already allocated")).then(|| error.is_already_exists());
+            Ok(Tried { live: None, is_taken, obstacle: crate::preview::obstacle(&error) })
         }
-        Err(error) if refusal::is_inconclusive(operation, &error) => Ok((None, Some(error.is_already_exists()))),
         Err(error) => Err(refusal::explain(operation, &cluster, &object.reference(), "created", &error).await),
     }
 }

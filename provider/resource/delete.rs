@@ -92,17 +92,13 @@ pub async fn check_replacement(
     let context = Removal { is_side_effect: true, ..Removal::default() };
     let is_orphaning = inputs.is_some_and(|it| is_orphaning(&stored.gvk, it));
     let Ok(writer) = Writer::new(provider, call, true) else { return Ok(()) };
-    // What is in a Namespace, or of a CRD, can go with its own resource first. A review asks once it has seen the rest.
-    if provider.review().is_some()
-        || is_orphaning
-        || !context.may_lose_data(&stored.gvk)
-        || Removal::default().may_lose_data(&stored.gvk)
-    {
+    // A review asks once it has seen the rest.
+    if provider.review().is_some() || is_orphaning || !context.may_lose_data(&stored.gvk) || stored.gvk.is_crd() {
         return Ok(());
     }
     let check = async {
         let Some(live) = writer.cluster.get_in_any_version(stored).await? else { return Ok(()) };
-        writer.check_loss(Deleter { urn: &call.urn, manager: None }, &live, &context).await
+        writer.check_claims(&live, &context).await
     };
     match call.cancel.run_until_cancelled(check).await {
         Some(Err(DeleteError::Loss(loss))) => Err(loss.into()),

@@ -63,12 +63,10 @@ pub async fn diff(
     [&olds, &news].into_iter().for_each(|config| learn_config(&host.secrets, config));
     let diff = host
         .reporting(&request.urn, |reporter| async move { Ok(differ.diff(olds, news, environment, &reporter).await) });
+    let diff = diff.await?;
+    host.continue_as((!diff.replaces()).then_some(request.urn));
     // The engine shows a provider's changes from its own copy of the inputs, which has their secret marks.
-    Ok(pb::DiffResponse {
-        detailed_diff: [].into(),
-        has_detailed_diff: false,
-        ..lifecycle::diff_response(&diff.await?)
-    })
+    Ok(pb::DiffResponse { detailed_diff: [].into(), has_detailed_diff: false, ..lifecycle::diff_response(&diff) })
 }
 
 pub fn configure(

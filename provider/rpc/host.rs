@@ -43,6 +43,8 @@ struct Current {
     provider: Option<Arc<Provider>>,
     cancel: CancellationToken,
     can_log_on_cancel: bool,
+    /// For the next configuration.
+    stored_urn: Option<String>,
     /// Only under a review.
     introduction: Option<Introduction>,
 }
@@ -83,6 +85,11 @@ impl Host {
         self.current().can_log_on_cancel = true;
     }
 
+    /// For a provider that the stack has already, and keeps.
+    pub fn continue_as(&self, urn: Option<String>) {
+        self.current().stored_urn = urn;
+    }
+
     pub fn engine_address(&self) -> Option<String> {
         self.current().engine_address.clone()
     }
@@ -90,7 +97,7 @@ impl Host {
     /// A plugin that was started by hand serves one run after another, so this also forgets the last Cancel.
     pub fn configure(&self, mut provider: Provider) {
         let mut current = self.current();
-        provider.can_log_on_cancel = current.can_log_on_cancel;
+        (provider.can_log_on_cancel, provider.stored_urn) = (current.can_log_on_cancel, current.stored_urn.take());
         if current.introduction.is_some() {
             provider.begin_review();
         }

@@ -114,6 +114,22 @@ impl Writer<'_> {
         self.clear(deleter, live, context, true).await
     }
 
+    /// The part of that which no other delete of the run can change: a side effect takes no bound claim along.
+    pub async fn check_claims(&self, live: &Object, context: &Removal<'_>) -> Result<(), DeleteError> {
+        if !context.is_side_effect || self.allows_loss(live) || live.is_terminating() {
+            return Ok(());
+        }
+        // Whatever has a keeper is guarded as such, and an ephemeral volume ends with its Pod anyway.
+        let is_unguarded = |claim: &Object| match sign(claim) {
+            Sign::OwnedBy(owner) => !owner.gvk.is("", "Pod"),
+            sign => sign == Sign::Leftover && !claim.is_terminating(),
+        };
+        let mut claims = Box::pin(self.bound_claims(live, context)).await?;
+        claims.retain(|it| !is_namespace(&live.gvk()) || is_unguarded(it));
+        let claims: Vec<_> = claims.iter().map(Object::reference).collect();
+        if claims.is_empty() { Ok(()) } else { Err(Loss::of_claims(&live.reference(), &claims, context).into()) }
+    }
+
     /// After the delete of a resource's object. A replacement leaves its users to the new one.
     pub async fn warn_if_in_use(&self, object: &ObjectRef) {
         if let Some(previewer) = self.provider.previewer().filter(|_| !self.provider.register.has(&self.call.urn)) {
@@ -136,9 +152,9 @@ impl Writer<'_> {
         if self.allows_loss(live) || live.is_terminating() || !context.may_lose_data(&object.gvk) {
             return Ok(true);
         }
+        self.check_claims(live, context).await?;
         if !is_container(&object.gvk) {
-            let claims = Box::pin(self.bound_claims(live, context)).await?;
-            return if claims.is_empty() { Ok(true) } else { Err(Loss::of_claims(&object, &claims, context).into()) };
+            return Ok(true);
         }
         let found = Box::pin(self.settled_contents(live, context)).await?;
         if found.kept.is_empty() {
@@ -157,26 +173,33 @@ impl Writer<'_> {
         Ok(!Box::pin(self.put_off(live, &found, context)).await?)
     }
 
-    /// The object itself, or those that it owns.
+    /// The object itself, or those that it owns or holds and that have no delete of their own.
     pub(super) async fn bound_claims(
         &self,
         live: &Object,
         context: &Removal<'_>,
-    ) -> Result<Vec<ObjectRef>, cluster::Error> {
+    ) -> Result<Vec<Object>, cluster::Error> {
         let is_bound = |claim: &Object| claim.str_at("/status/phase") == Some("Bound");
-        let (object, is_custom) = (live.reference(), is_custom(&live.gvk()));
-        if is_claim(&object.gvk) {
-            return Ok(Vec::from_iter(is_bound(live).then_some(object)));
+        let gvk = live.gvk();
+        if is_claim(&gvk) {
+            return Ok(Vec::from_iter(is_bound(live).then(|| live.clone())));
         }
         let deletes_claims = live.str_at("/spec/persistentVolumeClaimRetentionPolicy/whenDeleted") == Some("Delete");
+        let namespace = match is_namespace(&gvk) {
+            true => Some(live.name()),
+            false => live.namespace().filter(|_| is_custom(&gvk) || deletes_claims),
+        };
         let mut found = Vec::new();
-        if live.namespace().is_some() && (is_custom || deletes_claims) {
-            let query = Query::new(Gvk::new("v1", "PersistentVolumeClaim"), live.namespace());
-            let is_lost = |it: &Object| it.is_owned_by(live.uid()) && is_bound(it) && !context.deletes(it);
-            match self.cluster.list(&query, |claim| found.extend(is_lost(&claim).then(|| claim.reference()))).await {
-                // Few custom objects own a claim.
-                Err(error) if error.is_forbidden() && is_custom => {}
-                Err(error) if error.is_forbidden() => self.warn_of_unchecked(&object, &[query.gvk]),
+        if namespace.is_some() {
+            let query = Query::new(Gvk::new("v1", "PersistentVolumeClaim"), namespace);
+            let goes_along = |it: &Object| is_namespace(&gvk) || it.is_owned_by(live.uid());
+            let is_lost = |it: &Object| goes_along(it) && is_bound(it) && !context.deletes(it);
+            match self.cluster.list(&query, |claim| found.extend(Some(claim).filter(is_lost))).await {
+                Err(error) if error.is_forbidden() && deletes_claims => {
+                    self.warn_of_unchecked(&live.reference(), &[query.gvk])
+                }
+                // Few custom objects own a claim, and a Namespace's own check says what it may not list.
+                Err(error) if error.is_forbidden() => {}
                 listed => drop(listed?),
             }
         }

@@ -108,6 +108,19 @@ def test_a_new_resource_goes_where_the_others_are(on, api, there, is_old):
     assert first.plugin.create(config_map("new")) and api.get("ConfigMap", "new")
 
 
+def test_a_create_that_comes_before_any_diff_is_refused_too(sandbox, second_cluster, api, there):
+    stack = sandbox.stack(env={"KUBECONFIG": second_cluster.kubeconfig(sandbox.deployer, "a")})
+    program = "k8s.core.v1.ConfigMap(name, metadata={'name': name})"
+    stack.program(program, name="old").up()
+    second_cluster.kubeconfig(sandbox.deployer, "b")
+    assert re.search(ANOTHER, stack.program(program, name="new").up(fails=True).errors())
+    assert there.get("ConfigMap", "new") is None
+
+    second_cluster.kubeconfig(sandbox.deployer, "a")
+    stack.up()
+    assert api.get("ConfigMap", "new")
+
+
 def test_new_credentials_and_a_new_address_pass_with_one_request(sandbox, plugin, relay, deployer):
     resources, successor = [plugin.create(config_map(name)) for name in "abc"], sandbox.account()
     successor.grant(["*"], ["*"], everywhere=True)

@@ -242,6 +242,19 @@ def test_a_bound_claim_is_not_replaced_but_can_be_deleted(sandbox, plugin, api):
     assert not stays(api, CLAIM, "data")
 
 
+def test_a_namespace_is_not_replaced_with_a_stateful_sets_bound_claim_in_it(sandbox, plugin, api, inner):
+    resource, renamed = plugin.create(container(inner)), container(f"{inner}-2")
+    api.create(with_metadata(claim(), namespace=inner), manager="kube-controller-manager")
+    resource.plugin = sandbox.plugin()
+    assert resource.diff(renamed)["replaces"]
+    bind(sandbox, namespace=inner)
+    for step in (lambda: resource.diff(renamed), resource.delete):
+        pytest.raises(RpcFailure, step).match(f"would also delete:\n    {CLAIM} {inner}/data")
+    assert stays(api, "Namespace", inner)
+    drop(resource, sandbox.plugin())
+    assert not stays(api, "Namespace", inner)
+
+
 @pytest.mark.parametrize("policy", ["Delete", "Retain"])
 def test_a_stateful_set_is_not_replaced_if_its_claims_would_go(sandbox, plugin, api, policy):
     spec = {

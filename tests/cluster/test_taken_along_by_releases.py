@@ -123,3 +123,57 @@ def test_an_upgrade_does_not_drop_a_bound_claim_and_an_uninstall_does(sandbox, p
     assert stays(api, CLAIM, "data") and api.get(CLAIM, "renamed") is None
     shop.delete()
     assert not stays(api, CLAIM, "data")
+
+
+@pytest.mark.parametrize("is_kept", [False, True], ids=["lost", "kept"])
+def test_a_release_is_not_replaced_if_its_bound_claim_would_go(sandbox, plugin, api, chart, is_kept):
+    chart(with_metadata(claim(), annotations={"helm.sh/resource-policy": "keep"} if is_kept else {}))
+    shop, renamed = plugin.create(SHOP, "shop", RELEASE), SHOP | {"name": "store"}
+    shop.plugin = sandbox.plugin()
+    assert shop.diff(renamed)["replaces"]
+    bind(sandbox)
+    for step in (lambda: shop.diff(renamed), shop.delete):
+        if is_kept:
+            step()
+        else:
+            pytest.raises(RpcFailure, step).match(f"{REFUSED} its volume")
+    assert stays(api, CLAIM, "data") and stays(api, "ConfigMap", "settings") != is_kept
+
+
+@pytest.mark.parametrize("is_scratch", [False, True], ids=["data", "scratch"])
+def test_a_hook_that_is_a_bound_claim_outlasts_an_upgrade(sandbox, plugin, api, chart, is_scratch):
+    volume = hook(claim(), "pre-install,pre-upgrade")
+    volume["metadata"]["annotations"]["pulumi.com/allowDataLoss"] = str(is_scratch).lower()
+    chart(volume)
+    shop = plugin.create(SHOP, "shop", RELEASE)
+    bind(sandbox)
+    uid = api.get(CLAIM, "data")["metadata"]["uid"]
+    shop.update(SHOP | {"values": {"a": 1}})
+    assert (api.get(CLAIM, "data")["metadata"]["uid"] != uid) == is_scratch
+    assert any("would delete its volume" in it.text for it in shop.messages) != is_scratch
+
+
+def test_a_hook_does_not_take_the_place_of_another_stacks_object(sandbox, plugin, api, chart):
+    login = of_kind("v1/Secret", "login", stringData={"a": "b"})
+    theirs = sandbox.plugin().create(login).outputs["metadata"]["uid"]
+    chart(hook(login, "pre-install"))
+    shop = plugin.resource(SHOP, "shop", RELEASE)
+    pytest.raises(RpcFailure, shop.create).match("another resource manages it")
+    assert api.get("Secret", "login")["metadata"]["uid"] == theirs
+    shop.update(SHOP | {"takeOwnership": True})
+    assert api.get("Secret", "login")["metadata"]["uid"] != theirs
+
+
+def test_an_object_that_a_gitops_tool_has_made_again_is_neither_overwritten_nor_deleted(sandbox, plugin, api, chart):
+    chart()
+    shop, own = plugin.create(SHOP, "shop", RELEASE), plugin.create(config_map("own"))
+    for name in ("settings", "own"):
+        api.delete("ConfigMap", name)
+        api.create(config_map(name, a="theirs"), manager="argocd-controller")
+    shop.plugin = own.plugin = sandbox.plugin()
+    pytest.raises(RpcFailure, shop.update, SHOP | {"values": {"a": 1}}).match("Argo CD")
+    pytest.raises(RpcFailure, own.update, config_map("own", a="2")).match("Argo CD")
+    shop.plugin = own.plugin = sandbox.plugin()
+    shop.delete()
+    own.delete()
+    assert [api.get("ConfigMap", it)["data"] for it in ("settings", "own")] == [{"a": "theirs"}] * 2

@@ -18,17 +18,18 @@ def claim(name: str = "data", mode: str = "ReadWriteOnce") -> Json:
     return with_metadata(of_kind(f"v1/{CLAIM}", name, spec=spec), annotations={"pulumi.com/skipAwait": "true"})
 
 
-def bind(sandbox: Sandbox, name: str = "data") -> None:
+def bind(sandbox: Sandbox, name: str = "data", namespace: str | None = None) -> None:
+    api = sandbox.api.within(namespace or sandbox.namespace)
     spec = {
         "accessModes": ["ReadWriteOnce"],
         "capacity": {"storage": "1Gi"},
         "hostPath": {"path": "/unused"},
-        "claimRef": {"namespace": sandbox.namespace, "name": name},
+        "claimRef": {"namespace": namespace or sandbox.namespace, "name": name},
     }
     sandbox.own(of_kind("v1/PersistentVolume", f"{sandbox.namespace}-{name}", spec=spec))
     # A change makes the controller look now, and not at its next round.
-    sandbox.api.patch(CLAIM, name, {"metadata": {"labels": {"volume": "made"}}})
-    eventually(lambda: sandbox.api.get(CLAIM, name)["status"]["phase"] == "Bound")
+    api.patch(CLAIM, name, {"metadata": {"labels": {"volume": "made"}}})
+    eventually(lambda: api.get(CLAIM, name)["status"]["phase"] == "Bound")
 
 
 def stays(api: Api, kind: str, name: str, namespace: str | None = None) -> bool:

@@ -6,7 +6,8 @@ use super::wait;
 use crate::{
     cluster::{DeleteOptions, Deletion, Propagation},
     helm::Options,
-    object::ObjectRef,
+    object::{Object, ObjectRef, annotation::ALLOW_DATA_LOSS},
+    ownership::{contents::is_claim, takeover},
     release::{Error, history::storage::Storage},
     revision::{
         hook::{self, Action, BEFORE_CREATION, Hook, ON_FAILURE, ON_SUCCESS, Phase},
@@ -14,7 +15,7 @@ use crate::{
     },
     write::{
         create::{Method, generate_name},
-        delete::Removal,
+        delete::{DeleteError, Removal},
     },
 };
 
@@ -26,10 +27,13 @@ pub async fn run(storage: &Storage<'_>, record: &mut Record, event: &str, option
     for at in record.hooks_of(event).into_iter().filter(|_| !options.no_hooks) {
         let mut hook = record.hooks[at].clone();
         hook.objects = hook.objects.iter().map(|it| record::placed(it, storage.namespace)).collect();
-        delete(storage, &hook, BEFORE_CREATION, options.timeout).await?;
+        // A hook that finds no room has failed too, so that the next update runs it.
+        let mut result = make_room(storage, &mut hook, options).await;
         hook.objects.iter_mut().for_each(generate_name);
         let began = storage.cluster.now();
-        let result = run_one(storage, &hook, event, &later, options.timeout).await;
+        if result.is_ok() {
+            result = run_one(storage, &hook, event, &later, options.timeout).await;
+        }
         record.note_run(
             at,
             if result.is_ok() { Phase::Succeeded } else { Phase::Failed },
@@ -53,6 +57,40 @@ pub async fn run(storage: &Storage<'_>, record: &mut Record, event: &str, option
         delete(storage, hook, ON_SUCCESS, options.timeout).await?;
     }
     Ok(!succeeded.is_empty())
+}
+
+/// Deletes what has the hook's name, unless that is someone else's. A bound claim stays, and serves as the hook.
+async fn make_room(storage: &Storage<'_>, hook: &mut Hook, options: &Options) -> Result<(), Error> {
+    let is_throwaway = hook.has_policy(ON_SUCCESS) || hook.objects.iter().all(|it| it.flag(ALLOW_DATA_LOSS));
+    let removal = Removal { is_side_effect: !is_throwaway, release: Some(&storage.id), ..Removal::default() };
+    let (mut stale, mut kept) = (Vec::new(), Vec::new());
+    for object in hook.objects.iter().filter(|it| is_deleted(hook, it, BEFORE_CREATION)) {
+        let reference = object.reference();
+        let live = match storage.until_cancelled(storage.cluster.get_in_any_version(&reference)).await {
+            // An identity that may delete an object but not read it has only the manifest to go by.
+            Err(error) if error.is_forbidden() => Some(object.clone()),
+            live => live?,
+        };
+        let Some(live) = live else { continue };
+        if let Some(heir) = takeover::of_release_object(&storage.id, &live)
+            && !(hook::is_hook(&live) || options.take_ownership)
+        {
+            return Err(Error::Foreign { object: reference.to_string(), owner: format!("{heir} manages it") });
+        }
+        match storage.check_claims(&live, &removal).await {
+            Err(DeleteError::Loss(_)) if is_claim(&reference.gvk) => {
+                storage.call.reporter.warn(format!(
+                    "The hook {reference} is not made again, because that would delete its volume\n  next:  to have an \
+                     empty one in each run, give the hook the annotation {ALLOW_DATA_LOSS}: \"true\""
+                ));
+                kept.push(reference);
+            }
+            Err(refusal) => return Err(refusal.into()),
+            Ok(()) => stale.push(object.clone()),
+        }
+    }
+    hook.objects.retain(|it| !kept.contains(&it.reference()));
+    delete(storage, &Hook { objects: stale, ..hook.clone() }, BEFORE_CREATION, options.timeout).await
 }
 
 async fn run_one(
@@ -104,11 +142,13 @@ pub async fn clear(storage: &Storage<'_>, interrupted: &Record, timeout: Duratio
     Ok(())
 }
 
+fn is_deleted(hook: &Hook, object: &Object, policy: &str) -> bool {
+    hook.has_policy(policy) && !object.gvk().is_crd() && !object.name().is_empty()
+}
+
 /// If the hook has this policy. A CRD is never deleted, and nor is what a resource of the run has taken over.
 async fn delete(storage: &Storage<'_>, hook: &Hook, policy: &str, timeout: Duration) -> Result<(), Error> {
-    for object in
-        hook.objects.iter().filter(|it| hook.has_policy(policy) && !it.gvk().is_crd() && !it.name().is_empty())
-    {
+    for object in hook.objects.iter().filter(|it| is_deleted(hook, it, policy)) {
         let (reference, removal) = (object.reference(), Removal { release: Some(&storage.id), ..Removal::default() });
         if storage.holder(storage.deleter(), object, &format!("The hook {reference}")).await?.is_some() {
             continue;

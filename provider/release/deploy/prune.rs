@@ -9,7 +9,11 @@ use crate::{
     ownership::takeover::{self, Takeover},
     register,
     release::{AT_ONCE, Error, history::storage::Storage},
-    revision::{history::Member, objects::is_webhook_configuration, record},
+    revision::{
+        history::{History, Member},
+        objects::is_webhook_configuration,
+        record,
+    },
     terminal::{one_line, some_of},
     write::delete::{DeleteError, Removal},
 };
@@ -80,6 +84,20 @@ pub async fn check(storage: &Storage<'_>, doomed: &[Doomed], is_side_effect: boo
         );
     }
     Ok(fates)
+}
+
+/// A Release that is replaced starts with empty volumes, so its uninstall is a side effect too.
+pub async fn check_replacement(storage: &Storage<'_>, history: &History) -> Result<(), Error> {
+    let mut members = history.members(storage.namespace);
+    let along: Vec<_> = members.iter().map(|it| it.reference.clone()).collect();
+    let removal = Removal { is_side_effect: true, release: Some(&storage.id), along: &along, run: None };
+    members.retain(|it| removal.may_lose_data(&it.reference.gvk));
+    for doomed in survey(storage, &members).await? {
+        if spared(storage, &doomed).await?.is_none() {
+            storage.check_claims(&doomed.live, &removal).await?;
+        }
+    }
+    Ok(())
 }
 
 /// As with Helm, a delete that the server refuses does not fail an upgrade.
