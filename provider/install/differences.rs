@@ -58,6 +58,11 @@ pub const ON_SWITCHING: &[Difference] = &[
         applies_to: |it| it.is(&[RELEASE]) && it.has_setting(|settings| settings.helm.remove_drift.is_none()),
     },
     Difference {
+        text: "When an upgrade changes a ConfigMap or a Secret of these Releases, the workloads that would not see it \
+               restart. Set `rollOnConfigChange` to `false` to leave them.",
+        applies_to: |it| it.is(&[RELEASE]) && it.has_setting(|settings| settings.roll_on_config_change.is_none()),
+    },
+    Difference {
         text: "These Releases have a local chart. The Go provider overlooks an edit to it, and this one upgrades for \
                each edit after its first update. `ignoreChanges: [\"checksum\"]` avoids that.",
         applies_to: |it| {
@@ -94,6 +99,11 @@ pub const ON_SWITCHING: &[Difference] = &[
             let is_undecided = |set: &Object| set.annotation(annotation::REPLACE_UNREADY).is_none();
             object(it).is_some_and(|set| set.gvk().is("apps", "StatefulSet") && is_undecided(&set))
         },
+    },
+    Difference {
+        text: "These Jobs are replaced only once they have failed, and no longer while they still run. To start one again \
+               regardless, run `pulumi up --replace`.",
+        applies_to: |it| object(it).is_some_and(|job| job.kind() == "Job" && job.flag(annotation::REPLACE_UNREADY)),
     },
     Difference {
         text: "If `replicas` leaves the program, these keep their count, for an autoscaler. Set it to 1 for one Pod.",

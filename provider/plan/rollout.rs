@@ -34,7 +34,7 @@ impl Rollouts {
         };
         let keys = differing_keys(&before, &now.inputs, is_ours);
         if !keys.is_empty() {
-            self.change = Some(ConfigChange::after(self.change, &now.live, token(), Some(keys)));
+            self.change = Some(ConfigChange::after(self.change, now.live.reference(), token(), Some(keys)));
         }
         self
     }
@@ -42,8 +42,8 @@ impl Rollouts {
 
 impl ConfigChange {
     /// It takes over what the `last` change is still owed.
-    pub fn after(last: Option<Self>, config: &Object, token: String, keys: Option<BTreeSet<String>>) -> Self {
-        let mut change = Self { config: config.reference().to_string(), token, keys, ..Self::default() };
+    pub fn after(last: Option<Self>, config: impl ToString, token: String, keys: Option<BTreeSet<String>>) -> Self {
+        let mut change = Self { config: config.to_string(), token, keys, ..Self::default() };
         let Some(last) = last else { return change };
         change.earlier = last.earlier;
         match last.pending {
@@ -180,7 +180,7 @@ mod tests {
         let secret = Object::new(json!({"kind": "Secret", "metadata": {"name": "a"}}));
         let next = |last, token: &str, pending: &[&str]| ConfigChange {
             pending: Some(pending.iter().map(|it| (*it).to_owned()).collect()),
-            ..ConfigChange::after(last, &secret, token.into(), None)
+            ..ConfigChange::after(last, secret.reference(), token.into(), None)
         };
         let done = |token: &str| [("Secret a".to_owned(), token.to_owned())].into();
         let first = next(None, "2", &["web"]);

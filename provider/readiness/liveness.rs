@@ -1,7 +1,7 @@
 //! Whether a running container passes its liveness probe. Its status does not tell until it has been killed, and the
 //! kubelet reports no success, so a probe has passed once a check was due and no Event has come of it.
 
-use std::collections::BTreeSet;
+use std::{collections::BTreeSet, time::Duration};
 
 use serde_json::Value;
 
@@ -9,7 +9,7 @@ use super::{Filter, Goal, Need, Snapshot, event::Event, goal::timestamp, pod};
 use crate::object::{Object, json::text, template};
 
 /// The longest, in seconds, that a ready container is held for a first check.
-pub(super) const LONGEST_HOLD: i64 = 30;
+const LONGEST_HOLD: i64 = 30;
 /// Timestamps are cut to the second, and a check that gets no answer takes another.
 const MARGIN: i64 = 2;
 /// The status shows a killed container as running until the kubelet has pulled its image and started the next run.
@@ -33,6 +33,12 @@ pub fn new_probes(before: Option<&Object>, manifest: &Object) -> BTreeSet<String
     };
     let containers = template::lasting_containers(template::spec(manifest));
     containers.filter(|it| !it["livenessProbe"].is_null() && !is_kept(it)).map(|it| text(&it["name"]).into()).collect()
+}
+
+/// How long a wait for this manifest may be held for its new probes.
+pub fn longest_hold(goal: &Goal, manifest: &Object) -> Duration {
+    let is_held = template::lasting_containers(template::spec(manifest)).any(|it| is_watched(goal, it));
+    Duration::from_secs(if is_held { LONGEST_HOLD.unsigned_abs() } else { 0 })
 }
 
 /// Whether the wait has to see this container's probe pass, which being ready does not show.

@@ -22,7 +22,7 @@ use crate::{
     ownership::{
         changes::Change,
         declaration::{Declaration, Deleter, Objection, Stage, objection},
-        rollouts::Rollouts,
+        rollouts::{ConfigChange, Rollouts},
     },
     property::{Properties, Urn},
     report::Reporter,
@@ -115,11 +115,19 @@ impl Register {
         }
     }
 
+    /// The same for the last change of a resource's ConfigMap or Secret, or of a Release's.
+    pub fn tell_change(&self, urn: &Urn, change: ConfigChange) {
+        if let Some(declaration) = self.declaration(urn) {
+            let rollouts = Some(Rollouts { change: Some(change), ..Rollouts::default() });
+            self.declare(Declaration { rollouts, ..declaration });
+        }
+    }
+
     /// What the resources of the run have told, each with its object's UID.
     pub fn rollouts(&self, wanted: impl Fn(&str, &Rollouts) -> bool) -> Vec<(String, Rollouts)> {
         let told = |it: &Declaration| {
-            let ((_, uid), rollouts) = it.witness.as_ref().zip(it.rollouts.as_ref())?;
-            wanted(uid, rollouts).then(|| (uid.clone(), rollouts.clone()))
+            let (uid, rollouts) = (it.witness.as_ref().map_or("", |(_, uid)| uid), it.rollouts.as_ref()?);
+            wanted(uid, rollouts).then(|| (uid.to_owned(), rollouts.clone()))
         };
         let mut contents = self.contents.lock();
         let mut found: Vec<_> = contents.own.values().filter_map(told).collect();

@@ -6,7 +6,7 @@ use super::{
     Error,
     drift::restore,
     history::storage::{self, Storage},
-    identity,
+    identity, new_data,
     spec::{self, CHECKSUM, CHECKSUM_PREFIX, Spec},
     state,
 };
@@ -45,6 +45,7 @@ pub async fn diff(provider: &Provider, call: &Call, request: DiffRequest) -> Res
     let (state, inputs) =
         (request.state.clone(), ignoring(request.news.clone(), &request.state, &request.ignore_changes));
     let (mut diff, need) = examine(request);
+    let owes_restarts = new_data::is_unfinished(provider, call, &state);
     if !diff.changes.is_empty() {
         provider.remember_release_change();
     }
@@ -52,7 +53,8 @@ pub async fn diff(provider: &Provider, call: &Call, request: DiffRequest) -> Res
     let is_kept = provider.register.declaration(&call.urn).is_some_and(|it| it.stage == Stage::Kept);
     let spec = Spec::new(&inputs)?;
     let is_due = async {
-        has_unasked_work(provider, call, &state, &inputs)
+        owes_restarts
+            || has_unasked_work(provider, call, &state, &inputs)
             || is_behind(provider, call, &state).await
             || state::restarts(provider, call, &state).await.are_due()
             || restore::is_watched(provider, &state) && restore::is_due(provider, call, &spec, &state).await

@@ -13,6 +13,7 @@ mod forecast;
 mod history;
 mod import;
 mod moving;
+mod new_data;
 mod next;
 mod old_side;
 mod preview;
@@ -24,7 +25,7 @@ mod update;
 
 pub use check::check;
 pub use declaration::declaration;
-pub use delete::delete;
+pub use delete::{check_replacement, delete};
 pub use diff::diff;
 use error::Error;
 pub use read::{exists, read};

@@ -5,7 +5,7 @@ use super::{
     deploy::{crds::Crds, fields, prune},
     forecast,
     history::storage::Storage,
-    moving,
+    moving, new_data,
     next::Next,
     rehearsal,
     spec::Spec,
@@ -40,7 +40,7 @@ pub async fn describe(provider: &Provider, call: &Call, spec: &Spec, state: &Pro
             Err(error) => call.reporter.warn(format!("The objects of the release cannot be previewed: {error}")),
         }
     }
-    forecast::cannot_see(provider, call);
+    forecast::cannot_see(provider, call, spec);
     Ok(())
 }
 
@@ -81,8 +81,10 @@ async fn tell(provider: &Provider, call: &Call, spec: &Spec, state: &Properties)
         }
     }
     call.reporter.info(text(next, &preview, state));
+    let hooks: Vec<_> =
+        hooks.iter().filter(|it| events.iter().any(|event| hook::runs_on(it, event))).cloned().collect();
     // Another resource may be about to change a CRD, so custom kinds are left to the forecasts.
-    let built_in: Vec<_> = objects.iter().filter(|it| is_built_in(&it.gvk())).collect();
+    let built_in: Vec<_> = objects.iter().chain(&hooks).filter(|it| is_built_in(&it.gvk())).collect();
     fields::check(next, &built_in, [&[], &[]]).await?;
     let mut dropped = next.history.members(storage.namespace);
     dropped.retain(|old| !objects.iter().any(|new| record::reference(new, storage.namespace).is_same(&old.reference)));
@@ -93,17 +95,20 @@ async fn tell(provider: &Provider, call: &Call, spec: &Spec, state: &Properties)
     {
         call.reporter.warn(format!("As things are now, the update will be refused. {refusal}"));
     }
-    let hooks: Vec<_> =
-        hooks.iter().filter(|it| events.iter().any(|event| hook::runs_on(it, event))).cloned().collect();
     if next.action == Action::Upgrade && !state.is_empty() {
         Box::pin(rehearsal::upgrade(next, objects, state)).await;
+        let revision = new_data::of(storage, &next.history, objects);
+        revision.restarts().iter().for_each(|(workload, config)| storage.announce_restart(workload, config));
+        // The update says so if it cannot list them either.
+        Box::pin(new_data::roll(storage, revision, true, &next.options)).await.ok();
     }
     for (event, hook) in events.iter().flat_map(|event| hooks.iter().map(move |it| (event, it))) {
         if hook::runs_on(hook, event) {
             provider.note(call, || effects::hook_run(&record::placed(hook, storage.namespace), event));
         }
     }
-    forecast::check(provider, call, spec, &preview.old.objects, [objects, &hooks], events.first().map(String::as_str))
+    let first_event = events.first().map(String::as_str);
+    forecast::check(provider, call, spec, &preview.old.objects, [objects, &hooks], crds.coming().collect(), first_event)
         .await
 }
 

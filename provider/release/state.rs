@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::history::storage::Storage;
+use super::{history::storage::Storage, new_data::OWED};
 use crate::{
     call::Call,
     object::{annotation::REMOVE_DRIFT, json::overlay},
@@ -62,7 +62,9 @@ pub fn of(stored: &Record, inputs: &Properties, earlier: &Properties) -> Propert
     });
     state.0.insert("status".into(), status);
     state.0.insert("resourceNames".into(), crate::revision::objects::names(&stored.objects));
-    state.0.extend([RESTARTS, VIEWS].into_iter().filter_map(|key| Some((key.to_owned(), earlier.0.get(key)?.clone()))));
+    state.0.extend(
+        [RESTARTS, OWED, VIEWS].into_iter().filter_map(|key| Some((key.to_owned(), earlier.0.get(key)?.clone()))),
+    );
     if stored.objects.iter().any(|object| object.flag(REMOVE_DRIFT)) {
         state.0.insert(REMOVES_DRIFT.into(), true.into());
     }

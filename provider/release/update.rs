@@ -6,7 +6,7 @@ use super::{
     drift::restore,
     forecast,
     history::storage::Storage,
-    preview,
+    new_data, preview,
     spec::Spec,
     state, until_cancelled,
 };
@@ -44,15 +44,19 @@ pub async fn create(provider: &Provider, call: &Call, request: CreateRequest) ->
 pub async fn update(provider: &Provider, call: &Call, request: UpdateRequest) -> Result<Properties, Failure> {
     let restarts = until_cancelled(call, async { Ok(state::restarts(provider, call, &request.state).await) }).await?;
     let (spec, is_preview, timeout) = (Spec::new(&request.news)?, request.preview, request.timeout);
-    let mut state = revise(provider, call, request, restarts.are_due()).await?;
-    if restarts.are_due() {
+    let owes_others = new_data::is_unfinished(provider, call, &request.state);
+    let mut state = revise(provider, call, request, restarts.are_due() || owes_others).await?;
+    if restarts.are_due() || owes_others {
         let (storage, options) =
             (Storage::new(provider, call, spec.namespace(), spec.name())?, spec.options(provider, None, timeout));
         let restart = async {
             let restarted = Writer { dry_run: is_preview, ..Writer::clone(&storage) }.make_restarts(&restarts).await?;
+            Box::pin(new_data::finish(&storage, is_preview, &options)).await?;
             if is_preview { Ok(()) } else { wait::as_helm(&storage, restarted, &options).await }
         };
-        restart.await.map_err(|error| Failure::partial(storage.id.clone(), state.clone(), vec![error.to_string()]))?;
+        let restarted = restart.await;
+        new_data::store(&storage, &mut state);
+        restarted.map_err(|error| Failure::partial(storage.id.clone(), state.clone(), vec![error.to_string()]))?;
     }
     state.0.extend(restarts.to_store().map(|done| (state::RESTARTS.to_owned(), done)));
     Ok(state)

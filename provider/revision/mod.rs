@@ -11,6 +11,7 @@ pub mod objects;
 pub mod preview;
 pub mod ready;
 pub mod record;
+pub mod restarts;
 mod summary;
 #[cfg(test)]
 mod tests;

@@ -8,8 +8,8 @@ use serde_json::Value;
 use crate::{
     object::{Object, annotation::WAIT_FOR},
     readiness::{
-        Conclusion, Goal, Need, Snapshot, State, Until, Verdict, annotations, goal::timestamp, pod, rules::Rule,
-        status::is_true, workload,
+        Conclusion, Goal, Need, Snapshot, State, Until, Verdict, annotations, goal::timestamp, liveness, pod,
+        rules::Rule, status::is_true, workload,
     },
     settings::WaitSettings,
 };
@@ -147,16 +147,20 @@ fn share(amount: Option<&Value>, whole: i64, rounds_up: bool) -> i64 {
     amount.and_then(|it| it.as_i64().or_else(|| part(it))).unwrap_or(0)
 }
 
-/// Whether a container of the object's current Pods has crashed lately.
+/// Whether a container of the object's current Pods has crashed lately, or its new liveness probe is about to kill it.
 pub fn is_crashing(goal: &Goal, conclusion: &Conclusion) -> bool {
     let is_recent_failure = |run: &Value| {
         let ended = timestamp(run["terminated"]["finishedAt"].as_str());
         run["terminated"]["exitCode"] != 0 && ended.is_some_and(|ended| goal.began.duration_since(ended) < RECENT)
     };
-    workload::current_pods(&conclusion.seen).into_iter().flat_map(pod::with_status).any(|(_, status)| {
+    let has_crashed = |status: &Value| {
         status["state"]["waiting"]["reason"] == "CrashLoopBackOff"
             || is_recent_failure(&status["state"])
             || is_recent_failure(&status["lastState"])
+    };
+    workload::current_pods(&conclusion.seen).into_iter().any(|it| {
+        pod::with_status(it).any(|(_, status)| has_crashed(status))
+            || liveness::checks(goal, &conclusion.seen, it).iter().any(|(_, check)| *check == liveness::Check::Failing)
     })
 }
 

@@ -60,6 +60,26 @@ impl Writer<'_> {
             self.call.cancel.run_until_cancelled(time::sleep(REGISTRATION_GRACE)).await;
             dropped = self.dropped_fields(old, new).await;
         }
+        self.weigh(dropped, old, new, strictness)
+    }
+
+    /// The same for a chart's object, by a `crd` that the chart writes before it.
+    pub fn check_fields_by(
+        &self,
+        crd: &Object,
+        old: Option<&Object>,
+        new: &Object,
+    ) -> Result<Vec<UnknownField>, DroppedFields> {
+        self.weigh(pruned_by(crd, new).unwrap_or_default(), old, new, Strictness::Chart { crds: &[] })
+    }
+
+    fn weigh(
+        &self,
+        dropped: Vec<UnknownField>,
+        old: Option<&Object>,
+        new: &Object,
+        strictness: Strictness<'_>,
+    ) -> Result<Vec<UnknownField>, DroppedFields> {
         let refuses = self.provider.settings.reject_unknown_resources != Some(false);
         refusal(&dropped, old, new, strictness).filter(|_| refuses).map_or(Ok(dropped), Err)
     }

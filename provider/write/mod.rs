@@ -15,8 +15,10 @@ mod replicas;
 pub mod restart;
 pub mod retired;
 pub mod retry;
+pub mod roll;
 mod stuck_pods;
 pub mod takeover;
+pub mod users;
 
 use std::time::Duration;
 

@@ -1,14 +1,17 @@
 //! Restarts a workload for the new data of a ConfigMap or a Secret.
 
-use std::collections::BTreeSet;
+use std::{
+    collections::{BTreeMap, BTreeSet},
+    fmt::Display,
+};
 
 use serde_json::{Value, json};
 
-use super::Writer;
+use super::{Writer, random_name};
 use crate::{
     cluster::{Error, Patch, WriteOptions},
     object::{Object, ObjectRef, annotation::ROLLED_FOR},
-    plan::rollout::is_workload,
+    plan::rollout::{is_left_alone, is_workload},
     review::effects,
 };
 
@@ -43,6 +46,22 @@ impl Writer<'_> {
             .object)
     }
 
+    pub fn announce_restart(&self, workload: &ObjectRef, config: impl Display) {
+        self.call.reporter.info(format!("{workload} restarts, because {config} has changed"));
+        self.provider.note(self.call, || effects::new_data(workload, config));
+    }
+
+    /// Restarts those of the `written` objects that are `due`, each for the ConfigMap or the Secret that is given.
+    pub async fn restart_due(&self, written: &mut [Object], due: &BTreeMap<ObjectRef, ObjectRef>) -> Result<(), Error> {
+        for workload in written.iter_mut().filter(|it| !is_left_alone(it)) {
+            if let Some(config) = due.get(&workload.reference()) {
+                self.announce_restart(&workload.reference(), config);
+                *workload = self.restart(workload, &random_name("change")).await?;
+            }
+        }
+        Ok(())
+    }
+
     /// It makes no request unless some change of the run still has workloads to restart.
     pub async fn restarts(&self, objects: &[ObjectRef], done: &BTreeSet<String>) -> Result<Restarts, Error> {
         let told = self.provider.register.rollouts(|_, it| it.change.as_ref().is_some_and(|change| change.is_open()));
@@ -68,10 +87,7 @@ impl Writer<'_> {
             if let Some(live) =
                 live.filter(|it| it.uid() == before.uid() && it.at("/spec/template") == before.at("/spec/template"))
             {
-                self.call
-                    .reporter
-                    .info(format!("{} restarts, because data that it reads has changed", live.reference()));
-                self.provider.note(self.call, || effects::new_data(&live, "data that it reads"));
+                self.announce_restart(&live.reference(), "data that it reads");
                 restarted.push(if self.dry_run { live } else { self.restart(&live, token).await? });
             }
         }

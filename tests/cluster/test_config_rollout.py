@@ -5,7 +5,8 @@ import threading
 
 import pytest
 
-from charts import write_chart
+from charts import hook, write_chart
+from charts.releases import release
 from harness import RpcFailure, config_map, deployment, eventually
 from harness.manifests import PROBE, of_kind, pod_template
 
@@ -268,3 +269,39 @@ k8s.helm.v3.Release("shop", name="shop", chart="./shop", values={"settings": set
     assert restarts(api, "released") == 1
     stack.up("--expect-no-changes")
     assert restarts(api, "released") == 1 and len(api.list("Secret", labels="owner=helm")) == 1
+
+
+def test_a_releases_own_data_restarts_its_readers_in_an_upgrade_and_in_a_rollback(sandbox, api):
+    objects = [config_map(mode="{{ .Values.mode }}", other="same"), reader("stale"), reader("unaffected", "other")]
+    write_chart(sandbox.directory / "chart", [*objects, user("reloading")])
+    shop = release(sandbox, values={"mode": "one"}).create()
+    shop.preview(shop.program | {"values": {"mode": "two"}})
+    assert "/stale restarts, because ConfigMap" in "".join(it.text for it in shop.messages)
+    shop.update(shop.program | {"values": {"mode": "two"}})
+    assert [restarts(api, it) for it in ("stale", "unaffected", "reloading")] == [1, 0, 0]
+    shop.update(shop.program | {"values": {"mode": "two", "unused": 1}})
+    assert restarts(api, "stale") == 1
+
+    write_chart(sandbox.directory / "chart", [*objects, hook(config_map("no name"), "post-upgrade")])
+    pytest.raises(RpcFailure, shop.update, shop.program | {"values": {"mode": "bad"}, "atomic": True})
+    assert api.get("ConfigMap", "settings")["data"]["mode"] == "two" and restarts(api, "stale") == 3
+
+
+OUTSIDE = """
+shop = k8s.helm.v3.Release("shop", name="shop", chart="./shop", values={"mode": mode})
+for name, spec in deployments.items():
+    opts = pulumi.ResourceOptions(depends_on=[shop] if name == "later" else [])
+    k8s.apps.v1.Deployment(name, metadata={"name": name}, spec=spec, opts=opts)
+"""
+
+
+def test_a_releases_data_restarts_the_stacks_other_readers_once_and_names_anothers(stack, api):
+    write_chart(stack.directory / "shop", config_map(mode="{{ .Values.mode }}"))
+    deployments = {name: reader(name)["spec"] for name in ("beside", "later")}
+    stack.program(OUTSIDE, mode="one", deployments=deployments).up()
+    api.create(reader("foreign"))
+    assert ("update", "later") in stack.program(OUTSIDE, mode="two", deployments=deployments).preview().steps
+    assert "/foreign" in stack.up("--target", "**::shop").warnings("shop") and restarts(api, "later") == 0
+    stack.up()
+    stack.up("--expect-no-changes")
+    assert [restarts(api, it) for it in ("beside", "later", "foreign")] == [1, 1, 0]

@@ -4,6 +4,8 @@ import json
 
 import pytest
 
+from charts import hook, write_chart
+from charts.releases import release
 from harness import RpcFailure, background, config_map, deployment, eventually
 from harness.manifests import definition, of_kind, service
 
@@ -87,6 +89,23 @@ def test_a_chart_may_have_a_stray_field_but_no_near_miss(plugin):
     child.update(web("localhost/web:2", serviceName="web", updateStrategy={"type": "RollingUpdate"}))
     with pytest.raises(RpcFailure, match="unknown field spec.pasued"):
         child.update(web(pasued=True))
+
+
+@pytest.mark.parametrize("road", ["hook", "own definition"])
+def test_a_release_is_refused_for_a_near_miss_that_the_cluster_cannot_be_asked_about(sandbox, api, namespace, road):
+    spec = {"type": "object", "properties": {"size": {"type": "integer"}}}
+    crd = definition(f"{namespace}.test", schema={"type": "object", "properties": {"spec": spec}})
+    sandbox.delete_later("CustomResourceDefinition", crd["metadata"]["name"])
+
+    def chart(is_sound):
+        widget = of_kind(f"{namespace}.test/v1/Widget", spec={"size" if is_sound else "szie": 1})
+        objects = [hook(policy("from" if is_sound else "form"), "pre-install")] if road == "hook" else [crd, widget]
+        write_chart(sandbox.directory / "chart", [config_map(), *objects])
+        return release(sandbox)
+
+    pytest.raises(RpcFailure, chart(False).create).match("unknown field .*(form|szie)")
+    assert api.get("ConfigMap", "settings") is None
+    assert not [it for it in chart(True).create().messages if it.severity == "warning"]
 
 
 @pytest.mark.parametrize("server_side", [True, False], ids=["server-side", "client-side"])

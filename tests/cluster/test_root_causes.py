@@ -121,13 +121,16 @@ def test_a_liveness_probe_that_fails_is_no_success_in_any_update(sandbox, plugin
     assert not any("liveness" in it.text for it in resource.messages)
 
 
-def test_a_release_only_warns_of_a_liveness_probe_that_has_not_killed_and_its_count_only_grows(sandbox, namespace):
-    probe = {"httpGet": {"path": "/healthz", "port": 8080}, "periodSeconds": 1, **NEVER_KILLING}
+@pytest.mark.parametrize("path", ["/healthz", "/"], ids=["failing", "sound"])
+def test_a_release_waits_for_a_late_liveness_probe_and_its_count_only_grows(sandbox, path):
+    probe = {"httpGet": {"path": path, "port": 8080}, "initialDelaySeconds": 15, "periodSeconds": 1, **NEVER_KILLING}
     objects = [deployment("web", {"livenessProbe": probe}), deployment("idle", replicas=0), service(selector=None)]
     write_chart(sandbox.directory / "chart", objects)
-    shop = release(sandbox).create()
-    [warning] = warnings(shop, namespace)
-    assert "fails its liveness probe (GET /healthz on port 8080): status 404" in warning
+    shop = release(sandbox, timeout=60)
+    if path == "/":
+        shop.create()
+    else:
+        pytest.raises(RpcFailure, shop.create).match("fails its liveness probe .GET /healthz on port 8080.: status 404")
     lines = "\n".join(it.text for it in shop.messages if it.ephemeral)
     ready, left = ([int(it) for it in re.findall(rf"(?m)^(\d+){end}", lines)] for end in ("/3 objects", " left to"))
     assert ready == sorted(ready) and ready[-1] == 2 and left == sorted(left, reverse=True) and left[-1] == 1

@@ -4,8 +4,8 @@ import contextlib
 
 import pytest
 
-from charts import hook, write_chart
-from charts.releases import history, release
+from charts import RELEASE, hook, write_chart
+from charts.releases import history, inputs, release
 from harness import RpcFailure, background, config_map, eventually
 from harness.manifests import PROBE, of_kind, pod_template
 
@@ -169,7 +169,8 @@ def test_an_unready_pod_of_a_revision_that_has_worked_is_replaced_only_on_reques
 
 
 @pytest.mark.containers
-def test_a_crashing_pod_is_replaced_once_no_other_of_its_revision_looks_ready(plugin, api, kubectl):
+@pytest.mark.parametrize("route", ["object", "release"])
+def test_a_crashing_pod_is_replaced_once_no_other_of_its_revision_looks_ready(sandbox, plugin, api, kubectl, route):
     fragile = {
         "command": ["sh", "-c", "until test -e /dev/shm/broken; do sleep 0.2; done; exit 3"],
         "readinessProbe": {"exec": {"command": ["sh", "-c", "! test -e /dev/shm/broken"]}, "periodSeconds": 1},
@@ -181,11 +182,14 @@ def test_a_crashing_pod_is_replaced_once_no_other_of_its_revision_looks_ready(pl
         with contextlib.suppress(AssertionError):  # The container can end before the command has.
             kubectl("exec", pod, "--", "touch", "/dev/shm/broken")
 
-    db = plugin.create(database(replicas=2, container=fragile))
+    def program(manifest):
+        return manifest if route == "object" else write_chart(sandbox.directory / "chart", manifest) and inputs()
+
+    db = plugin.create(program(database(replicas=2, container=fragile)), type=RELEASE if route == "release" else None)
     crashing = uid(api, "Pod", "db-0")
     crash("db-0")
     eventually(lambda: api.get("StatefulSet", "db")["status"].get("readyReplicas") == 1)
-    update = background(db.update, database(replicas=2), timeout=200)
+    update = background(db.update, program(database(replicas=2)), timeout=200)
     db.wait_for_message("0/2 new")
     assert uid(api, "Pod", "db-0") == crashing
     crash("db-1")

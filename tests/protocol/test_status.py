@@ -78,6 +78,8 @@ STATE = [
     typed("v1/ConfigMap", "automatic", {"pulumi.com/autonamed": "true"}),
     typed("apps/v1/StatefulSet", "claiming", spec=CLAIMING | {"replicas": 3}),
     typed("apps/v1/StatefulSet", "decided", OPTED_OUT, spec=CLAIMING | {"replicas": 1}),
+    typed("batch/v1/Job", "rerun", {"pulumi.com/replaceUnready": "true"}),
+    typed("batch/v1/Job", "once"),
     typed("v1/Service", "misspelt", spec={"prots": []}),
     typed("v1/Service", "sound", spec=HIDDEN),
     *component(CHART, "unmarked", {"a": CANARY}),
@@ -129,6 +131,8 @@ def test_each_difference_names_the_resources_that_it_applies_to(status):
         "New data no longer replaces": ["named"],
         "A larger claim template": ["claiming"],
         "stuck on an older revision": ["claiming"],
+        "only once they have failed": ["rerun"],
+        "When an upgrade changes a ConfigMap": ["dropping", "allowing", "failed", "local"],
         "keep their count": ["claiming"],
         "a field that their kind lacks": ["misspelt"],
     }

@@ -64,7 +64,7 @@ pub(super) fn judge(goal: &Goal, seen: &Snapshot, pods: &[&Object], expected: i6
     if names.iter().all(is_proven) && verdict.state != State::Ready {
         return verdict;
     }
-    let longest = Duration::from_secs(liveness::LONGEST_HOLD.unsigned_abs());
+    let longest = liveness::longest_hold(goal, seen.subject());
     let state = State::ReadyIfStable { hold: if names.iter().all(is_proven) { hold } else { hold.max(longest) }, of };
     let held = Verdict::new(state, progress, "its new liveness probe has not been tried");
     Verdict { findings: verdict.findings, ..held.counting(format!("{expected}/{expected} up, checking liveness")) }

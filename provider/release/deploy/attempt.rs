@@ -11,7 +11,7 @@ use crate::{
     object::{Object, ObjectRef},
     ownership::declaration::Stage,
     property::Properties,
-    release::{Error, declaration, history::lease::Leased, next::Next, state},
+    release::{Error, declaration, history::lease::Leased, new_data, next::Next, state},
     revision::{
         history::{CANCELLED, History},
         hook::Action,
@@ -177,8 +177,15 @@ impl<'a> Attempt<'a> {
         }
         let written = changes.write(storage, options).await?;
         prune::dropped(storage, changes, &written).await?;
-        wait::as_helm(storage, written, options).await?;
-        hooks::run(storage, record, &after, options).await.map(drop)
+        let sets: Vec<_> = written.iter().filter(|it| it.kind() == "StatefulSet").cloned().collect();
+        tokio::select! {
+            biased;
+            waited = wait::as_helm(storage, written, options) => waited?,
+            never = changes.keep_replacing_stuck_pods(storage, &sets) => match never {},
+        }
+        hooks::run(storage, record, &after, options).await?;
+        // Last, since a hook may be what makes a new password work.
+        Box::pin(new_data::roll(storage, new_data::of(storage, history, &record.objects), false, options)).await
     }
 
     /// What Helm's own `--atomic` does, but only once the diagnosis is taken.

@@ -19,7 +19,7 @@ use objects::Changes;
 use super::{
     Error, TYPE, advice, declaration,
     history::{recovery, storage::Storage},
-    moving,
+    moving, new_data,
     next::Next,
     spec::Spec,
     state, until_cancelled,
@@ -74,8 +74,10 @@ impl Request<'_> {
         let changes = Changes::plan(storage, &next.history, &record, &next.options, &crds.shipped).await?;
         changes.check_apis(&next).await?;
         // An object is judged by its CRD as that will be, so one of `crds` has to be written first.
-        let (late, early): (Vec<_>, Vec<_>) =
-            record.objects.iter().partition(|it| fields::is_defined_by(it, crds.coming()));
+        let events = next.events();
+        let hooks = record.hooks.iter().filter(|it| events.iter().any(|event| it.runs_on(event)));
+        let written = record.objects.iter().chain(hooks.flat_map(|it| &it.objects));
+        let (late, early): (Vec<_>, Vec<_>) = written.partition(|it| fields::is_defined_by(it, crds.coming()));
         fields::check(&next, &early, [&crds.shipped, &record.objects]).await?;
         if !are_crds_first {
             crds.apply(storage, next.options.timeout).await?;
@@ -139,6 +141,7 @@ impl Request<'_> {
     fn state(&self, record: &Record, inputs: &Properties, crds: &[String]) -> Properties {
         let mut state = state::of(record, inputs, self.old_state);
         state.0.extend((!crds.is_empty()).then(|| (state::CRDS.to_owned(), crds.into())));
+        new_data::store(self.storage, &mut state);
         state
     }
 }

@@ -1,6 +1,8 @@
 //! What a revision does to objects: settled from one reading of the cluster, and then written kind by kind.
 
-use futures::{StreamExt, stream};
+use std::{collections::BTreeMap, convert::Infallible, future::pending};
+
+use futures::{StreamExt, future::join_all, stream};
 
 use super::{
     fields::is_defined_by,
@@ -12,7 +14,7 @@ use crate::{
     object::{Gvk, Object, ObjectRef},
     ownership::takeover,
     plan::{inputs::inherent_values, replicas, volumes},
-    release::{AT_ONCE, Error, history::storage::Storage, next::Next},
+    release::{AT_ONCE, Error, history::storage::Storage, new_data, next::Next},
     revision::{
         history::History,
         objects::{self, Standing},
@@ -37,6 +39,8 @@ pub struct Changes {
     pub created: Vec<Object>,
     /// The revision before this one did not become ready.
     follows_failure: bool,
+    /// The workloads that restart for new data, each with the object that has it.
+    restarts: BTreeMap<ObjectRef, ObjectRef>,
 }
 
 struct Wanted {
@@ -101,6 +105,7 @@ impl Changes {
             dropped,
             adopted,
             created: Vec::new(),
+            restarts: new_data::of(storage, history, &record.objects).restarts(),
             follows_failure: record.status == "pending-rollback"
                 || history.base.len() > 1
                 || history.last_good().is_none() && history.latest().is_some(),
@@ -162,6 +167,8 @@ impl Changes {
         if !refusals.is_empty() {
             return Err(Error::Unwritten(refusals));
         }
+        self.restarts.retain(|it, _| !options.recreate_pods && self.created.iter().all(|new| new.reference() != *it));
+        storage.restart_due(&mut written, &self.restarts).await?;
         for updated in written.iter().filter(|it| !self.created.contains(it)) {
             storage.replace_stuck_pods(updated, self.follows_failure).await;
         }
@@ -171,6 +178,14 @@ impl Changes {
             }
         }
         Ok(written)
+    }
+
+    /// Beside the wait for what was `written`.
+    pub async fn keep_replacing_stuck_pods(&self, storage: &Storage<'_>, written: &[Object]) -> Infallible {
+        let updated = written.iter().filter(|it| !self.created.contains(it));
+        join_all(updated.map(|it| storage.keep_replacing_stuck_pods(it, self.follows_failure)).collect::<Vec<_>>())
+            .await;
+        pending().await
     }
 }
 

@@ -88,19 +88,20 @@ pub async fn by_own_rules(
     let awaited: Vec<_> = manifests.iter().filter(|it| is_awaited(it, options) && !it.name().is_empty()).collect();
     let progress = &Progress::new(storage, Stage::Settling, awaited.len());
     let (waiter, began) = (storage.provider.waiter()?, Instant::now());
-    let (reporter, grace) = (&storage.call.reporter, GRACE.min(options.timeout));
+    let reporter = &storage.call.reporter;
     // A kind without a rule is here only because something, perhaps its CRD, asks for a wait.
     let is_strict = |it: &Object| !readiness::has_rule(it) || ready::asks_for_more(it, storage.provider.settings.wait);
     let wait = async |manifest: &Object| {
         let reference = record::reference(manifest, storage.namespace);
-        let wait = async |live, timeout| {
+        let goal = async |live, timeout| {
             let earlier = before.iter().find(|it| record::reference(it, storage.namespace).is_same(&reference));
-            let goal = waiter.goal(manifest, live, timeout).await?.proving(liveness::new_probes(earlier, manifest));
-            progress.wait(reference.clone(), goal, &storage.call.cancel, true).await.err()
+            Some(waiter.goal(manifest, live, timeout).await?.proving(liveness::new_probes(earlier, manifest)))
         };
-        if waiter.goal(manifest, manifest.clone(), grace).await.is_none() {
-            return Ok(None);
-        }
+        let wait = async |live, timeout| {
+            progress.wait(reference.clone(), goal(live, timeout).await?, &storage.call.cancel, true).await.err()
+        };
+        let Some(sketch) = goal(manifest.clone(), GRACE).await else { return Ok(None) };
+        let grace = (GRACE + liveness::longest_hold(&sketch, manifest)).min(options.timeout);
         let live = match storage.cluster.get(&reference).await {
             Ok(Some(live)) => live,
             // One that has come and gone, as a Job may, leaves nothing to wait for.
@@ -156,7 +157,7 @@ pub async fn until_gone(storage: &Storage<'_>, deleting: Vec<Object>, timeout: D
     if left.is_empty() { Ok(()) } else { Err(Error::Lingering { id: storage.id.clone(), causes: left.join("\n") }) }
 }
 
-fn is_awaited(object: &Object, options: &Options) -> bool {
+pub fn is_awaited(object: &Object, options: &Options) -> bool {
     options.wait && (options.wait_for_jobs || !object.gvk().is("batch", "Job"))
 }
 

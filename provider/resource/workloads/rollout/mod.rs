@@ -4,7 +4,6 @@
 //! The ConfigMap's update restarts the others. Each side tells the register before it asks, so one of them acts.
 
 pub mod config;
-mod users;
 pub mod workload;
 
 use crate::{ownership::rollouts::ConfigChange, plan::state::State, provider::Provider};

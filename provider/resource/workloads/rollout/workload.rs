@@ -27,7 +27,7 @@ pub fn must_restart(provider: &Provider, call: &Call, state: &State) -> bool {
     let owed = owed(provider, state);
     for (config, token) in &owed {
         call.reporter.info(format!("its Pods restart, because {config} has changed"));
-        provider.note(call, || effects::new_data(&state.live, config));
+        provider.note(call, || effects::new_data(&state.live.reference(), config));
         rollouts.done.insert(config.clone(), token.clone());
         provider.register.tell_rollouts(&call.urn, &state.live, rollouts.clone());
     }

@@ -11,7 +11,10 @@ use crate::{
     },
     plan::rollout::WORKLOADS,
     provider::Provider,
+    terminal::some_of,
 };
+
+const MOST_NAMED: usize = 10;
 
 /// With the errors of the kinds that could not be listed.
 pub async fn find(
@@ -51,4 +54,8 @@ pub fn is_shown(provider: &Provider, user: &Object) -> bool {
 pub fn has_no_diff(provider: &Provider, user: &Object) -> bool {
     let is_release = |it: &Declaration| it.objects.first().is_some_and(|first| first.gvk.kind != user.kind());
     declarers(provider, user).iter().any(|it| it.stage == Stage::Written || is_release(it))
+}
+
+pub fn listed<'a>(users: impl IntoIterator<Item = &'a Object>) -> Option<String> {
+    Some(some_of(users.into_iter().map(Object::reference), MOST_NAMED)).filter(|it| !it.is_empty())
 }
