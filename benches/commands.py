@@ -29,8 +29,10 @@ def at_size(bench: Bench, objects: int) -> Iterator[tuple[str, Figures]]:
         assert done.returncode in (0, 1, 3), done.stdout + done.stderr
 
     yield pulumi("create", "up", 1)
-    yield pulumi("preview of a change", "preview", 2)
+    yield pulumi("no-change preview", "preview", 1)
+    # The Go provider fails to preview the replacement of a StorageClass, and lacks the other commands.
     if bench.binary != GO_PROVIDER:
+        yield pulumi("preview of a change", "preview", 2)
         for command in ("review", "explain --stack", "status"):
             yield f"{objects} mixed objects: {command}", timed(partial(own, *command.split()))
     yield pulumi("update", "up", 2)
