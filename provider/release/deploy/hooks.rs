@@ -63,7 +63,7 @@ pub async fn run(storage: &Storage<'_>, record: &mut Record, event: &str, option
 async fn make_room(storage: &Storage<'_>, hook: &mut Hook, options: &Options) -> Result<(), Error> {
     let is_throwaway = hook.has_policy(ON_SUCCESS) || hook.objects.iter().all(|it| it.flag(ALLOW_DATA_LOSS));
     let removal = Removal { is_side_effect: !is_throwaway, release: Some(&storage.id), ..Removal::default() };
-    let (mut stale, mut kept) = (Vec::new(), Vec::new());
+    let mut kept = Vec::new();
     for object in hook.objects.iter().filter(|it| is_deleted(hook, it, BEFORE_CREATION)) {
         let reference = object.reference();
         let live = match storage.until_cancelled(storage.cluster.get_in_any_version(&reference)).await {
@@ -85,12 +85,11 @@ async fn make_room(storage: &Storage<'_>, hook: &mut Hook, options: &Options) ->
                 ));
                 kept.push(reference);
             }
-            Err(refusal) => return Err(refusal.into()),
-            Ok(()) => stale.push(object.clone()),
+            checked => checked?,
         }
     }
     hook.objects.retain(|it| !kept.contains(&it.reference()));
-    delete(storage, &Hook { objects: stale, ..hook.clone() }, BEFORE_CREATION, options.timeout).await
+    delete(storage, hook, BEFORE_CREATION, options.timeout).await
 }
 
 async fn run_one(
