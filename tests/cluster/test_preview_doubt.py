@@ -7,6 +7,7 @@ from cluster.broken import claim, deployment, job, manifest, mounting, pod, read
 from cluster.doomed import HTTP, LOGIN, NEEDY, new_namespace, sized
 from cluster.previewing import deploy, preview
 from harness import RpcFailure, config_map, service
+from harness.manifests import definition
 from harness.paths import CURRENT_PULUMI
 from harness.public_sets import MANIFESTS, needs_public_sets
 
@@ -148,7 +149,8 @@ def test_many_breakages_in_one_program_are_each_foreseen(plugin, namespace):
     del migration["spec"]["template"]["metadata"]
     operated = manifest(f"{namespace}.test/v1", "Database", "db", spec={})
     sound = [it for each in MISTAKES.values() for it in each[:-1]]
-    sound += [migration, operated, sized("modest", requests={"cpu": "1m"})]
+    sound += [migration, definition(f"{namespace}.test", "Database"), operated]
+    sound += [sized("modest", requests={"cpu": "1m"})]
     found = [it for it in preview(plugin, *sound, *broken) if " will not " in it or " may not " in it]
     expected = [[it["kind"], f"{namespace}/{it['metadata']['name']}"] for it in broken]
     assert sorted(it.split()[:2] for it in found) == sorted(expected), found

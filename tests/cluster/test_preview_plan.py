@@ -11,7 +11,7 @@ from cluster.doomed import DEAD_ENDS, LOGIN, MISSPELT, NEEDY, new_namespace, quo
 from cluster.previewing import deploy, preview
 from harness import RpcFailure, background, config_map, service
 from harness.generated import generate
-from harness.manifests import PROBE
+from harness.manifests import PROBE, definition
 from harness.paths import CURRENT_PULUMI
 from harness.public_sets import SETS, declare_set, needs_public_sets
 from harness.webhook import Denial, mutate
@@ -26,8 +26,9 @@ CERTIFICATE = manifest("cert-manager.io/v1", "Certificate", "web", spec={"secret
 
 
 def test_a_certificate_excuses_only_its_own_secret(sandbox, plugin):
-    assert preview(sandbox.plugin(), NEEDY, CERTIFICATE) == []
-    [warning] = preview(plugin, NEEDY, CERTIFICATE | {"spec": {"secretName": "tls"}})
+    crd = definition("cert-manager.io", "Certificate")
+    assert preview(sandbox.plugin(), crd, NEEDY, CERTIFICATE) == []
+    [warning] = preview(plugin, crd, NEEDY, CERTIFICATE | {"spec": {"secretName": "tls"}})
     assert 'Secret "login" does not exist' in warning
 
 
