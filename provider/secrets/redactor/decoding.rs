@@ -104,7 +104,9 @@ fn runs(text: &[u8], digit: Digit, shortest: usize) -> Vec<Range<usize>> {
 }
 
 fn unpacked(text: &[u8], digits: Range<usize>, digit: Digit, bits: usize) -> Decoded {
-    let (mut decoded, mut pending, mut count) = (Decoded::default(), 0_u32, 0);
+    let length = digits.len() * bits / 8;
+    let mut decoded = Decoded { bytes: Vec::with_capacity(length), spellings: Vec::with_capacity(length) };
+    let (mut pending, mut count) = (0_u32, 0);
     for at in digits.clone() {
         pending = pending << bits | u32::from(digit(text[at]).unwrap_or(0));
         count += bits;

@@ -203,7 +203,9 @@ struct Folded {
 
 impl Folded {
     fn new(bytes: &[u8]) -> Self {
-        let mut text = Self { characters: Vec::with_capacity(bytes.len()), prefixes: vec![0] };
+        let mut text =
+            Self { characters: Vec::with_capacity(bytes.len()), prefixes: Vec::with_capacity(bytes.len() + 1) };
+        text.prefixes.push(0);
         let mut at = 0;
         for chunk in bytes.utf8_chunks() {
             for character in chunk.valid().chars() {
