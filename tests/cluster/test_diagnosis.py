@@ -166,6 +166,8 @@ def test_a_stateful_set_behind_a_broken_old_pod_names_the_pod_to_delete(plugin, 
     resource = plugin.create(broken)
     eventually(lambda: api.get("Pod", "db-0"))
     mended = workload("StatefulSet", "db", {"readinessProbe": PROBE})
+    # Otherwise the update deletes the Pod itself.
+    mended["metadata"]["annotations"] = {"pulumi.com/replaceUnready": "false"}
 
     assert causes_on_cancel(resource, namespace, lambda: resource.update(mended), "older revision") == text("""
         cause: the rollout waits for Pod "db-0" of an older revision, where image "localhost/web:404" of container \
