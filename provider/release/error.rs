@@ -67,6 +67,12 @@ pub enum Error {
     )]
     Unsparable { id: String, object: String },
     #[error(
+        "Helm would delete {object} to make it again as a hook, and with the storage driver sql only Helm can change the \
+         release {id:?}\n  next:  take that hook out of the chart, which leaves the object. For a claim that is to be \
+         empty in each run, give its hook the annotation pulumi.com/allowDataLoss: \"true\""
+    )]
+    UnsparableHook { id: String, object: String },
+    #[error(
         "the Helm release {id:?} is not updated, because {maker} has installed or adopted it since\n  next:  leave it to \
          them: pulumi state delete {urn}. To take it back, then import it or set upsertExistingObjects"
     )]

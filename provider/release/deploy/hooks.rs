@@ -25,8 +25,7 @@ pub async fn run(storage: &Storage<'_>, record: &mut Record, event: &str, option
     let later = record.objects.iter().filter(|_| event.starts_with("pre-"));
     let later: Vec<_> = later.map(|it| record::reference(it, storage.namespace)).collect();
     for at in record.hooks_of(event).into_iter().filter(|_| !options.no_hooks) {
-        let mut hook = record.hooks[at].clone();
-        hook.objects = hook.objects.iter().map(|it| record::placed(it, storage.namespace)).collect();
+        let mut hook = placed(storage, &record.hooks[at]);
         // A hook that finds no room has failed too, so that the next update runs it.
         let mut result = make_room(storage, &mut hook, options).await;
         hook.objects.iter_mut().for_each(generate_name);
@@ -59,8 +58,44 @@ pub async fn run(storage: &Storage<'_>, record: &mut Record, event: &str, option
     Ok(!succeeded.is_empty())
 }
 
+fn placed(storage: &Storage<'_>, hook: &Hook) -> Hook {
+    Hook { objects: hook.objects.iter().map(|it| record::placed(it, storage.namespace)).collect(), ..hook.clone() }
+}
+
+/// Helm deletes whatever has a hook's name, so it is not started if something would have to be spared.
+pub async fn check_for_helm(
+    storage: &Storage<'_>,
+    record: &Record,
+    events: [&str; 2],
+    options: &Options,
+) -> Result<(), Error> {
+    for hook in record.hooks.iter().filter(|it| !options.no_hooks && events.iter().any(|event| it.runs_on(event))) {
+        let hook = &placed(storage, hook);
+        let mut spared = bound_claims(storage, hook, options).await?;
+        for object in hook.objects.iter().filter(|it| is_deleted(hook, it, BEFORE_CREATION)) {
+            spared.extend((!may_delete(storage, object).await?).then(|| object.reference()));
+        }
+        if let Some(object) = spared.first() {
+            return Err(Error::UnsparableHook { id: storage.id.clone(), object: object.to_string() });
+        }
+    }
+    Ok(())
+}
+
 /// Deletes what has the hook's name, unless that is someone else's. A bound claim stays, and serves as the hook.
 async fn make_room(storage: &Storage<'_>, hook: &mut Hook, options: &Options) -> Result<(), Error> {
+    for claim in bound_claims(storage, hook, options).await? {
+        storage.call.reporter.warn(format!(
+            "The hook {claim} is not made again, because that would delete its volume\n  next:  to have an empty one in \
+             each run, give the hook the annotation {ALLOW_DATA_LOSS}: \"true\""
+        ));
+        hook.objects.retain(|it| it.reference() != claim);
+    }
+    delete(storage, hook, BEFORE_CREATION, options.timeout).await
+}
+
+/// Those that making room for the hook would lose. Any other loss is an error.
+async fn bound_claims(storage: &Storage<'_>, hook: &Hook, options: &Options) -> Result<Vec<ObjectRef>, Error> {
     let is_throwaway = hook.has_policy(ON_SUCCESS) || hook.objects.iter().all(|it| it.flag(ALLOW_DATA_LOSS));
     let removal = Removal { is_side_effect: !is_throwaway, release: Some(&storage.id), ..Removal::default() };
     let mut kept = Vec::new();
@@ -78,18 +113,11 @@ async fn make_room(storage: &Storage<'_>, hook: &mut Hook, options: &Options) ->
             return Err(Error::Foreign { object: reference.to_string(), owner: format!("{heir} manages it") });
         }
         match storage.check_claims(&live, &removal).await {
-            Err(DeleteError::Loss(_)) if is_claim(&reference.gvk) => {
-                storage.call.reporter.warn(format!(
-                    "The hook {reference} is not made again, because that would delete its volume\n  next:  to have an \
-                     empty one in each run, give the hook the annotation {ALLOW_DATA_LOSS}: \"true\""
-                ));
-                kept.push(reference);
-            }
+            Err(DeleteError::Loss(_)) if is_claim(&reference.gvk) => kept.push(reference),
             checked => checked?,
         }
     }
-    hook.objects.retain(|it| !kept.contains(&it.reference()));
-    delete(storage, hook, BEFORE_CREATION, options.timeout).await
+    Ok(kept)
 }
 
 async fn run_one(
@@ -145,18 +173,27 @@ fn is_deleted(hook: &Hook, object: &Object, policy: &str) -> bool {
     hook.has_policy(policy) && !object.gvk().is_crd() && !object.name().is_empty()
 }
 
-/// If the hook has this policy. A CRD is never deleted, and nor is what a resource of the run has taken over.
+/// Not if a resource of the run has taken it over. It is an error if a Namespace would take something along.
+async fn may_delete(storage: &Storage<'_>, object: &Object) -> Result<bool, Error> {
+    let (reference, removal) = (object.reference(), Removal { release: Some(&storage.id), ..Removal::default() });
+    if storage.holder(storage.deleter(), object, &format!("The hook {reference}")).await?.is_some() {
+        return Ok(false);
+    }
+    if reference.gvk.is("", "Namespace")
+        && let Some(live) = storage.cluster.get(&reference).await?
+    {
+        storage.check_loss(storage.deleter(), &live, &removal).await?;
+    }
+    Ok(true)
+}
+
+/// If the hook has this policy. A CRD is never deleted.
 async fn delete(storage: &Storage<'_>, hook: &Hook, policy: &str, timeout: Duration) -> Result<(), Error> {
     for object in hook.objects.iter().filter(|it| is_deleted(hook, it, policy)) {
-        let (reference, removal) = (object.reference(), Removal { release: Some(&storage.id), ..Removal::default() });
-        if storage.holder(storage.deleter(), object, &format!("The hook {reference}")).await?.is_some() {
+        if !may_delete(storage, object).await? {
             continue;
         }
-        if reference.gvk.is("", "Namespace")
-            && let Some(live) = storage.cluster.get(&reference).await?
-        {
-            storage.check_loss(storage.deleter(), &live, &removal).await?;
-        }
+        let reference = object.reference();
         let options = DeleteOptions { propagation: Some(Propagation::Background), resource_version: None };
         if let Deletion::Pending(dying) =
             storage.until_cancelled(storage.cluster.delete_in_any_version(&reference, &options)).await?

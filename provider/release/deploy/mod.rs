@@ -47,7 +47,7 @@ impl Request<'_> {
     pub async fn deploy(&self) -> Result<Properties, Failure> {
         let (next, record, changes, crds) = until_cancelled(self.storage.call, Box::pin(self.prepare())).await?;
         match self.storage.is_in_database() {
-            true => sql::deploy(self, &next, &changes, &crds).await,
+            true => Box::pin(sql::deploy(self, &next, &record, &changes, &crds)).await,
             false => Box::pin(Attempt { request: self, next: &next, crds: &crds }.run(record, changes)).await,
         }
     }
