@@ -63,11 +63,12 @@ fn search(find: &mut Find<'_>, text: &[u8], shortest: usize, layers: usize) -> V
             search_in(&decoded, 0..decoded.bytes.len(), shortest);
         }
     }
+    let mut decoded = Decoded::default();
     for (digit, bits, period) in BASES {
         // A secret can start at any digit of a longer text.
         let starts = |run: Range<usize>| (run.start..run.start + period).map(move |start| start..run.end);
         for digits in runs(text, digit, DISTINCT * 8 / bits).into_iter().flat_map(starts) {
-            let decoded = unpacked(text, digits, digit, bits);
+            unpack(text, digits, digit, bits, &mut decoded);
             let mut at = 0;
             for chunk in decoded.bytes.utf8_chunks() {
                 if chunk.valid().len() >= DISTINCT {
@@ -103,9 +104,12 @@ fn runs(text: &[u8], digit: Digit, shortest: usize) -> Vec<Range<usize>> {
     runs
 }
 
-fn unpacked(text: &[u8], digits: Range<usize>, digit: Digit, bits: usize) -> Decoded {
-    let length = digits.len() * bits / 8;
-    let mut decoded = Decoded { bytes: Vec::with_capacity(length), spellings: Vec::with_capacity(length) };
+/// In the place of what `decoded` had, since one word is unpacked up to 14 times.
+fn unpack(text: &[u8], digits: Range<usize>, digit: Digit, bits: usize, decoded: &mut Decoded) {
+    decoded.bytes.clear();
+    decoded.spellings.clear();
+    decoded.bytes.reserve(digits.len() * bits / 8);
+    decoded.spellings.reserve(digits.len() * bits / 8);
     let (mut pending, mut count) = (0_u32, 0);
     for at in digits.clone() {
         pending = pending << bits | u32::from(digit(text[at]).unwrap_or(0));
@@ -119,7 +123,6 @@ fn unpacked(text: &[u8], digits: Range<usize>, digit: Digit, bits: usize) -> Dec
     if let Some(last) = decoded.spellings.last_mut() {
         last.end = digits.end + text[digits.end..].iter().take_while(|byte| **byte == b'=').count();
     }
-    decoded
 }
 
 /// With the digits of the URL-safe form too.

@@ -59,7 +59,7 @@ pub enum Role {
     Inferred,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Index {
     keys: HashSet<u64, BuildHasherDefault<Prehashed>>,
     /// Ascending, and at most [`PIECE`].

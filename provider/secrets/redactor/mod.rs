@@ -11,7 +11,11 @@ mod sharing;
 #[cfg(test)]
 mod tests;
 
-use std::{fmt, ops::Range, sync::Arc};
+use std::{
+    fmt,
+    ops::Range,
+    sync::{Arc, LazyLock},
+};
 
 pub use credentials::is_credential_name;
 use index::{DISTINCT, Index, Match, PIECE, Role, Strength};
@@ -50,9 +54,13 @@ pub struct Redactor(Arc<RwLock<Index>>);
 
 impl Default for Redactor {
     fn default() -> Self {
-        let mut index = Index::default();
-        BOILERPLATE.iter().for_each(|text| index.insert_public(text));
-        Self(Arc::new(RwLock::new(index)))
+        // Each call of the engine makes several.
+        static EMPTY: LazyLock<Index> = LazyLock::new(|| {
+            let mut index = Index::default();
+            BOILERPLATE.iter().for_each(|text| index.insert_public(text));
+            index
+        });
+        Self(Arc::new(RwLock::new(EMPTY.clone())))
     }
 }
 
