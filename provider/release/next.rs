@@ -58,8 +58,7 @@ impl<'a> Next<'a> {
     pub async fn render(&self) -> Result<Record, Error> {
         let record = self.dry_run(self.action, true).await?;
         let events = self.events();
-        let hooks = record.hooks.iter().filter(|hook| events.iter().any(|event| hook.runs_on(event)));
-        for document in record.objects.iter().chain(hooks.flat_map(|hook| &hook.objects)) {
+        for document in record.objects.iter().chain(record.hooks_on(&events).flat_map(|hook| &hook.objects)) {
             if let Some(defect) = defect(document) {
                 return Err(Error::Malformed { document: [document.kind(), document.name()].join(" "), defect });
             }

@@ -171,6 +171,11 @@ impl Record {
         due
     }
 
+    /// The hooks that run on any of these events, as the chart has them.
+    pub fn hooks_on(&self, events: &[impl AsRef<str>]) -> impl Iterator<Item = &Hook> {
+        self.hooks.iter().filter(|hook| events.iter().any(|event| hook.runs_on(event.as_ref())))
+    }
+
     pub fn hook_objects(&self) -> Vec<Object> {
         self.hooks.iter().flat_map(|hook| hook.objects.clone()).collect()
     }

@@ -69,7 +69,7 @@ pub async fn check_for_helm(
     events: [&str; 2],
     options: &Options,
 ) -> Result<(), Error> {
-    for hook in record.hooks.iter().filter(|it| !options.no_hooks && events.iter().any(|event| it.runs_on(event))) {
+    for hook in record.hooks_on(&events).filter(|_| !options.no_hooks) {
         let hook = &placed(storage, hook);
         let mut spared = bound_claims(storage, hook, options).await?;
         for object in hook.objects.iter().filter(|it| is_deleted(hook, it, BEFORE_CREATION)) {
@@ -147,7 +147,7 @@ async fn run_one(
 /// It then deletes those that would have been deleted, and that the next would stumble over.
 pub async fn clear(storage: &Storage<'_>, interrupted: &Record, timeout: Duration) -> Result<(), Error> {
     let events = [Action::Install, Action::Upgrade, Action::Rollback].map(Action::events).concat();
-    for hook in interrupted.hooks.iter().filter(|hook| events.iter().any(|event| hook.runs_on(event))) {
+    for hook in interrupted.hooks_on(&events) {
         let (mut started, is_work) = (Vec::new(), hook.objects.iter().any(hook::runs_to_completion));
         let policy = [ON_SUCCESS].into_iter().chain(is_work.then_some(ON_FAILURE)).find(|it| hook.has_policy(it));
         for object in hook.objects.iter().filter(|_| is_work || policy.is_some()) {

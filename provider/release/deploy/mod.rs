@@ -75,8 +75,7 @@ impl Request<'_> {
         changes.check_apis(&next).await?;
         // An object is judged by its CRD as that will be, so one of `crds` has to be written first.
         let events = next.events();
-        let hooks = record.hooks.iter().filter(|it| events.iter().any(|event| it.runs_on(event)));
-        let written = record.objects.iter().chain(hooks.flat_map(|it| &it.objects));
+        let written = record.objects.iter().chain(record.hooks_on(&events).flat_map(|it| &it.objects));
         let (late, early): (Vec<_>, Vec<_>) = written.partition(|it| fields::is_defined_by(it, crds.coming()));
         fields::check(&next, &early, [&crds.shipped, &record.objects]).await?;
         if !are_crds_first {

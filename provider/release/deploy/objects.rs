@@ -40,7 +40,7 @@ pub struct Changes {
     /// The revision before this one did not become ready.
     follows_failure: bool,
     /// The workloads that restart for new data, each with the object that has it.
-    restarts: BTreeMap<ObjectRef, ObjectRef>,
+    pub restarts: BTreeMap<ObjectRef, ObjectRef>,
 }
 
 struct Wanted {

@@ -37,7 +37,7 @@ pub async fn deploy(
     let applied =
         database.apply(next.action, (&next.chart, &next.values, &labels), &next.options, &storage.call.cancel).await;
 
-    let restarted = if applied.is_ok() { restart_readers(next, record).await } else { Ok(()) };
+    let restarted = if applied.is_ok() { restart_readers(next, record, changes).await } else { Ok(()) };
 
     let latest = storage.latest().await;
     let stored = latest.as_ref().ok().and_then(Option::as_ref).filter(|it| it.revision >= revision);
@@ -53,14 +53,13 @@ pub async fn deploy(
 }
 
 /// Those of the revision's new data, in the release and outside it.
-async fn restart_readers(Next { storage, history, options, .. }: &Next<'_>, record: &Record) -> Result<(), Error> {
-    let revision = new_data::of(storage, history, &record.objects);
-    let due = revision.restarts();
+async fn restart_readers(next: &Next<'_>, record: &Record, changes: &Changes) -> Result<(), Error> {
+    let (Next { storage, history, options, .. }, due) = (next, &changes.restarts);
     let read = objects::survey(storage, &Vec::from_iter(due.keys().cloned())).await;
     let mut workloads = read.into_iter().filter_map(Result::transpose).collect::<Result<Vec<_>, _>>()?;
-    storage.restart_due(&mut workloads, &due).await?;
+    storage.restart_due(&mut workloads, due).await?;
     wait::as_helm(storage, workloads, options).await?;
-    new_data::roll(storage, revision, false, options).await
+    new_data::roll(storage, new_data::of(storage, history, &record.objects), false, options).await
 }
 
 pub async fn uninstall(
